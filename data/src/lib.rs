@@ -1,0 +1,1 @@
+//! Labelled samples for mulshift: built-in MNIST, IDX, tables, NumPy arrays and images.

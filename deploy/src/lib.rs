@@ -1,0 +1,1 @@
+//! Verification of mulshift firmware against the host, on simulators, RTL and boards.

@@ -1,0 +1,1 @@
+//! Target descriptions, the instruction table and the RTL of mulshift's accelerators.

@@ -1,0 +1,1 @@
+//! Work that spans mulshift's stages: outputs, the budget search, sweeps and the report.

@@ -1,0 +1,1 @@
+//! Float and integer models for mulshift: import, calibration, engines and files.

@@ -1,0 +1,3 @@
+//! The `mulshift` command line.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Quantization-aware training of MLPs for mulshift, in candle.
