@@ -1,0 +1,123 @@
+//! Samples in memory.
+
+use ndarray::{Array2, Axis, s};
+
+use crate::split;
+
+/// Raw values, one sample a row, in standard layout.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Features {
+    /// The pixels of images.
+    Pixels(Array2<u8>),
+    /// The values of a table, all finite.
+    Values(Array2<f32>),
+}
+
+impl Features {
+    /// The number of samples.
+    pub fn len(&self) -> usize {
+        self.dim().0
+    }
+
+    /// Whether there are no samples.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Raw values in a sample.
+    pub fn values(&self) -> usize {
+        self.dim().1
+    }
+
+    /// The first `count` samples, or all if there are fewer.
+    pub fn head(&self, count: usize) -> Self {
+        let count = count.min(self.len());
+        match self {
+            Self::Pixels(pixels) => Self::Pixels(pixels.slice(s![..count, ..]).to_owned()),
+            Self::Values(values) => Self::Values(values.slice(s![..count, ..]).to_owned()),
+        }
+    }
+
+    /// The samples at `indices`, in that order.
+    pub fn select(&self, indices: &[usize]) -> Self {
+        match self {
+            Self::Pixels(pixels) => Self::Pixels(pixels.select(Axis(0), indices)),
+            Self::Values(values) => Self::Values(values.select(Axis(0), indices)),
+        }
+    }
+
+    fn dim(&self) -> (usize, usize) {
+        match self {
+            Self::Pixels(pixels) => pixels.dim(),
+            Self::Values(values) => values.dim(),
+        }
+    }
+}
+
+/// Labelled samples.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Samples {
+    /// The raw values.
+    pub features: Features,
+    /// Each sample's index into [`Schema::classes`](crate::Schema::classes).
+    pub labels: Vec<u32>,
+}
+
+impl Samples {
+    /// The number of samples.
+    pub fn len(&self) -> usize {
+        self.labels.len()
+    }
+
+    /// Whether there are no samples.
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty()
+    }
+
+    /// The first `count` samples, or all if there are fewer.
+    pub fn head(&self, count: usize) -> Self {
+        Self {
+            features: self.features.head(count),
+            labels: self.labels.iter().copied().take(count).collect(),
+        }
+    }
+
+    /// The samples at `indices`, in that order.
+    pub fn select(&self, indices: &[usize]) -> Self {
+        Self {
+            features: self.features.select(indices),
+            labels: indices.iter().map(|&i| self.labels[i]).collect(),
+        }
+    }
+
+    /// Sets a random `fraction` of each class aside for validation. Returns the rest, then that part.
+    pub fn hold_out(&self, fraction: f64, seed: u64) -> (Self, Self) {
+        let split = split::stratified(&self.labels, fraction, seed);
+        (self.select(&split.train), self.select(&split.test))
+    }
+
+    /// The number of samples in each of `classes` classes.
+    pub fn class_counts(&self, classes: usize) -> Vec<usize> {
+        let mut counts = vec![0; classes];
+        self.labels.iter().for_each(|&label| counts[label as usize] += 1);
+        counts
+    }
+
+    /// A loss weight for each class, under which all classes count alike. The mean over the samples is 1.
+    pub fn class_weights(&self, classes: usize) -> Vec<f32> {
+        let counts = self.class_counts(classes);
+        let even_share =
+            self.len() as f32 / counts.iter().filter(|&&count| count > 0).count() as f32;
+        counts
+            .iter()
+            .map(|&count| if count == 0 { 0.0 } else { even_share / count as f32 })
+            .collect()
+    }
+
+    /// Whether some class has under a third of the largest one's samples, so that training should weight them.
+    pub fn has_rare_classes(&self, classes: usize) -> bool {
+        let counts = self.class_counts(classes);
+        let largest = counts.iter().copied().max().unwrap_or(0);
+        counts.iter().any(|&count| count > 0 && count * 3 < largest)
+    }
+}
