@@ -1,1 +1,3 @@
-//! Work that spans mulshift's stages: outputs, the budget search, sweeps and the report.
+//! Work that spans mulshift's stages.
+
+pub mod output;
