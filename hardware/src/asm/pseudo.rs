@@ -33,6 +33,11 @@ const ALIASES: &[(&str, usize, &str)] = &[
     ("csrwi", 2, "csrrwi zero $0 $1"),
     ("csrsi", 2, "csrrsi zero $0 $1"),
     ("csrci", 2, "csrrci zero $0 $1"),
+    ("fmv.s", 2, "fsgnj.s $0 $1 $1"),
+    ("vl1r.v", 2, "vl1re8.v $0 $1"),
+    ("vl2r.v", 2, "vl2re8.v $0 $1"),
+    ("vl4r.v", 2, "vl4re8.v $0 $1"),
+    ("vl8r.v", 2, "vl8re8.v $0 $1"),
 ];
 
 /// Splits a value into what `lui` or `auipc` and a following `addi` contribute.

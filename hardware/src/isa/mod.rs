@@ -3,20 +3,24 @@
 //! A [`Row`] gives an instruction's fixed bits and its operands, and the mask follows from them.
 //! Decoding, disassembly and [assembly](crate::asm) all read these rows.
 
+pub mod float;
 mod names;
 pub mod operand;
 mod row;
 mod scalar;
 mod systolic;
+pub mod vector;
 pub mod zvt;
 
 use std::collections::HashMap;
 
+pub use float::Float;
 pub use names::{FLOAT_REGISTERS, INTEGER_REGISTERS};
 use operand::{Operand, Syntax};
 pub use row::Row;
 pub use scalar::Scalar;
 pub use systolic::Systolic;
+pub use vector::Vector;
 pub use zvt::Zvt;
 
 use crate::Target;
@@ -28,6 +32,10 @@ pub enum Op {
     Scalar(Scalar),
     /// The systolic coprocessor's.
     Systolic(Systolic),
+    /// The scalar floating-point unit's.
+    Float(Float),
+    /// The vector unit's.
+    Vector(Vector),
     /// The matrix engine's.
     Zvt(Zvt),
 }
@@ -68,7 +76,9 @@ impl Isa {
     pub fn new(target: &Target) -> Self {
         let mut rows = scalar::rows(target.core);
         rows.extend(target.systolic.iter().flat_map(systolic::rows));
-        rows.extend(target.zvt.iter().flat_map(zvt::rows));
+        if let Some(engine) = &target.zvt {
+            rows.extend([zvt::rows(engine), float::rows(), vector::rows()].into_iter().flatten());
+        }
         let by_mnemonic = rows.iter().map(|row| row.mnemonic.to_string()).zip(0..).collect();
         Self { rows, by_mnemonic }
     }

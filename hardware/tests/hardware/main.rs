@@ -1,4 +1,5 @@
 //! Targets and the instruction table, through the crate's public interface.
 
 mod assembler;
+mod stock_assembler;
 mod targets;
