@@ -3,6 +3,7 @@
 //! A [`Row`] gives an instruction's fixed bits and its operands, and the mask follows from them.
 //! Decoding, disassembly and [assembly](crate::asm) all read these rows.
 
+mod compressed;
 pub mod float;
 mod names;
 pub mod operand;
@@ -14,6 +15,7 @@ pub mod zvt;
 
 use std::collections::HashMap;
 
+pub use compressed::is_compressed;
 pub use float::Float;
 pub use names::{FLOAT_REGISTERS, INTEGER_REGISTERS};
 use operand::{Operand, Syntax};
@@ -116,6 +118,14 @@ impl Isa {
             rs2: register(operand::RS2),
             imm: first(&|o| matches!(o.syntax, Decimal | Hex | Offset | Target | Csr)),
         })
+    }
+
+    /// The 32-bit word that a compressed instruction stands for, unless it is reserved.
+    pub fn expand(&self, bits: u16) -> Option<u32> {
+        let (op, values) = compressed::expand(bits)?;
+        let row = self.rows.iter().find(|row| row.op == Op::Scalar(op))?;
+        let mut operands = row.written().zip(values);
+        operands.try_fold(row.bits, |word, (operand, value)| Some(word | operand.insert(value)?))
     }
 
     /// The 32-bit `word` at address `pc`, as assembly text.

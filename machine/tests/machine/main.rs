@@ -1,0 +1,3 @@
+//! The machines, driven through their public interface.
+
+mod rtl_cases;
