@@ -1,8 +1,9 @@
 //! Fetches and decodes each instruction once.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use mulshift_hardware::isa::{Instruction, Isa, Op, is_compressed};
+use rustc_hash::FxHashMap;
 
 use crate::fault::Exception;
 use crate::memory::Memory;
@@ -35,7 +36,7 @@ pub(crate) struct Code<E> {
     itcm_base: u32,
     /// For each byte of the ITCM, up to the highest address run so far, an index into `decoded`.
     in_itcm: Vec<u32>,
-    elsewhere: HashMap<u32, u32>,
+    elsewhere: FxHashMap<u32, u32>,
 }
 
 const NOT_DECODED: u32 = u32::MAX;
@@ -49,7 +50,7 @@ impl<E> Code<E> {
             decoded: Vec::new(),
             itcm_base,
             in_itcm: Vec::new(),
-            elsewhere: HashMap::new(),
+            elsewhere: FxHashMap::default(),
         }
     }
 

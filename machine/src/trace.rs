@@ -1,9 +1,10 @@
 //! Watching a run instruction by instruction: the trace, and the profile built from it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use mulshift_hardware::isa::{INTEGER_REGISTERS, Isa};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::fault::Exception;
@@ -57,7 +58,7 @@ impl fmt::Display for Step<'_> {
 /// up to the run's cycles.
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
-    by_address: HashMap<u32, (u64, u64)>,
+    by_address: FxHashMap<u32, (u64, u64)>,
     last_commit: u64,
 }
 

@@ -1,5 +1,6 @@
 //! The Hummingbird E203 in its SoC: RV32IMAC with a NICE port, timed as its RTL is.
 
+mod blocks;
 mod pipeline;
 mod soc;
 mod uart;
@@ -7,10 +8,12 @@ mod uart;
 use mulshift_hardware::Target;
 use mulshift_hardware::isa::{Instruction, Scalar};
 
+use self::blocks::Blocks;
 use self::pipeline::{Event, Pipeline, Slot};
 use self::soc::Soc;
 use self::uart::Uart;
 use crate::activity::{Activity, Span};
+use crate::code::{Action, Code, Decoded};
 use crate::coprocessor::{Coprocessor, Request};
 use crate::fault::{Cause, Stop, Strays};
 use crate::hart::{Counter, Hart, csr};
@@ -44,12 +47,22 @@ pub(crate) struct Nice {
     rs2: u8,
 }
 
+impl Nice {
+    /// All four custom opcodes go to the coprocessor, whatever the rest of the word says.
+    fn decode(word: u32) -> Option<Self> {
+        let register = |at: u32, enable: u32| (word >> at & 31) as u8 * (word >> enable & 1) as u8;
+        let nice = Self { word, rd: register(7, 14), rs1: register(15, 13), rs2: register(20, 12) };
+        [0x0b, 0x2b, 0x5b, 0x7b].contains(&(word & 0x7f)).then_some(nice)
+    }
+}
+
 pub(crate) struct E203 {
     itcm: mulshift_hardware::Region,
     dtcm: mulshift_hardware::Region,
     pipeline: Pipeline,
     /// Of the integer instruction that is executing.
     slot: Slot,
+    blocks: Blocks,
     soc: Soc,
     coprocessor: Option<Box<dyn Coprocessor>>,
     /// The cycle from which the coprocessor is known to leave memory alone.
@@ -73,6 +86,7 @@ impl E203 {
             dtcm: target.dtcm,
             pipeline: Pipeline::default(),
             slot: Slot::default(),
+            blocks: Blocks::default(),
             soc: Soc::new(target.clock_hz),
             coprocessor,
             memory_ours_from: 0,
@@ -121,12 +135,8 @@ impl Platform for E203 {
     const COMPRESSED: bool = true;
     const ALIGNED_ACCESSES: bool = true;
 
-    /// All four custom opcodes go to the coprocessor, whatever the rest of the word says.
     fn decode(&self, word: u32, _: Option<&Instruction>) -> Option<Nice> {
-        let register = |at: u32, enable: u32| (word >> at & 31) as u8 * (word >> enable & 1) as u8;
-        let is_custom = [0x0b, 0x2b, 0x5b, 0x7b].contains(&(word & 0x7f));
-        let nice = Nice { word, rd: register(7, 14), rs1: register(15, 13), rs2: register(20, 12) };
-        (is_custom && self.coprocessor.is_some()).then_some(nice)
+        Nice::decode(word).filter(|_| self.coprocessor.is_some())
     }
 
     fn execute(&mut self, nice: &Nice, hart: &mut Hart, memory: &mut Memory) -> Result<(), Cause> {
@@ -166,9 +176,9 @@ impl Platform for E203 {
         let event = match effect {
             Effect::None => Event::Plain,
             Effect::Jump { target } => Event::Jump(target),
-            Effect::Access { address } if self.dtcm.contains(address) => Event::Plain,
-            Effect::Access { address } if self.itcm.contains(address) => Event::ItcmAccess,
-            Effect::Access { .. } => Event::BusAccess,
+            Effect::Access { address } => {
+                Event::access(self.dtcm.contains(address), self.itcm.contains(address))
+            }
             Effect::Divide { dividend, divisor } => Event::divide(operation.op, dividend, divisor),
         };
         self.uncounted += u64::from(!self.pipeline.retire(self.slot, operation, event));
@@ -300,5 +310,31 @@ impl Platform for E203 {
 
     fn strays(&self) -> Option<Strays> {
         self.strays
+    }
+
+    fn run_ahead(
+        &mut self,
+        hart: &mut Hart,
+        memory: &mut Memory,
+        code: &mut Code<Nice>,
+        deadline: u64,
+    ) {
+        if self.now() < self.memory_ours_from {
+            return;
+        }
+        let has_port = self.coprocessor.is_some();
+        let mut fetch = |pc, memory: &mut Memory| match *code
+            .at(pc, memory, |word, _| Nice::decode(word).filter(|_| has_port))
+        {
+            Decoded { action: Action::Integer(operation), breakpoint: false, .. } => {
+                Some(operation)
+            }
+            _ => None,
+        };
+        self.uncounted += self.blocks.run(&mut self.pipeline, hart, memory, &mut fetch, deadline);
+    }
+
+    fn forget_code(&mut self) {
+        self.blocks = Blocks::default();
     }
 }

@@ -30,6 +30,15 @@ pub(super) enum Event {
 
 impl Event {
     #[inline]
+    pub fn access(in_dtcm: bool, in_itcm: bool) -> Self {
+        match (in_dtcm, in_itcm) {
+            (true, _) => Self::Plain,
+            (_, true) => Self::ItcmAccess,
+            _ => Self::BusAccess,
+        }
+    }
+
+    #[inline]
     pub fn divide(op: Scalar, dividend: u32, divisor: u32) -> Self {
         let quotient = match op {
             Scalar::Div | Scalar::Rem => (dividend as i32).checked_div(divisor as i32),
@@ -198,10 +207,15 @@ impl Pipeline {
         self.commit = self.commit.max(cycle.min(1 << 62) as i64 - 1);
     }
 
+    /// Whether a coprocessor's answer is still some way off. Such states hardly ever recur.
+    #[inline]
+    pub fn awaits_coprocessor(&self) -> bool {
+        self.long[2].done > self.commit + BUS_CYCLES
+    }
+
     /// The state with its times counted from the last commit, and without what can no longer
-    /// matter: pipelines that will behave alike compare equal. `None` while a coprocessor has yet
-    /// to answer, because such states hardly ever recur.
-    pub fn relative(&self) -> Option<Self> {
+    /// matter: pipelines that will behave alike compare equal.
+    pub fn relative(&self) -> Self {
         let mut state = self.shifted(-self.commit);
         state.ready = state.ready.max(-1);
         for long in &mut state.long {
@@ -210,7 +224,7 @@ impl Pipeline {
                 *long = FINISHED;
             }
         }
-        (state.long[2].done <= BUS_CYCLES).then_some(state)
+        state
     }
 
     /// The inverse of [`relative`](Self::relative): this state when [`now`](Self::now) is `now`.
