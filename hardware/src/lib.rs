@@ -19,6 +19,7 @@
 pub mod asm;
 pub mod isa;
 mod requantize;
+pub mod rtl;
 mod target;
 
 pub use requantize::{Requantize, Rounding};

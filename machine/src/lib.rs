@@ -32,6 +32,7 @@ mod platform;
 mod processor;
 mod scalar;
 mod symbols;
+pub mod systolic;
 mod trace;
 
 pub use activity::{Activity, Counters, Span, Work};

@@ -69,7 +69,11 @@ impl Machine {
     /// The machine that `target` describes, with the fast model of its accelerator.
     pub fn new(target: &Target) -> Result<Self, SetupError> {
         match target.core {
-            Core::E203 => Ok(Self::of(target, E203::new(target, None), E203::memory(target))),
+            Core::E203 => {
+                let coprocessor =
+                    crate::systolic::Fast::new(target).map(|fast| Box::new(fast) as _);
+                Ok(Self::of(target, E203::new(target, coprocessor), E203::memory(target)))
+            }
             Core::Coral | Core::Portable => Err(SetupError::NoMachine(target.name.clone())),
         }
     }
