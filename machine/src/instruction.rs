@@ -27,7 +27,7 @@ pub(crate) fn execute<P: Platform>(
     platform.issue(operation, memory)?;
     let overwritten = hart.x[operation.rd];
     let mut bus = Bus { platform, memory, pc: hart.pc };
-    let effect = match scalar::execute(operation, &mut hart.x, &mut bus)? {
+    let effect = match scalar::execute(operation.op, operation, &mut hart.x, &mut bus)? {
         Some(Effect::Jump { target }) if !P::COMPRESSED && !target.is_multiple_of(4) => {
             hart.x[operation.rd] = overwritten;
             return Err(Exception::InstructionMisaligned(target).into());

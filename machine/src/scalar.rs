@@ -104,14 +104,16 @@ pub(crate) trait Port {
 /// (atomics, CSR accesses and system instructions), and then or on an error changes nothing.
 ///
 /// Always inlined, so that each caller's `match` on the effect merges into the dispatch here.
+/// `op` is the operation's own; a caller that passes a constant gets no dispatch at all.
 #[inline(always)]
 pub(crate) fn execute<P: Port>(
+    op: Scalar,
     operation: &Operation,
     x: &mut Registers,
     port: &mut P,
 ) -> Result<Option<Effect>, P::Error> {
     use Scalar::*;
-    let Operation { op, rd, rs1, rs2, imm, next } = operation;
+    let Operation { rd, rs1, rs2, imm, next, .. } = operation;
     // Operands are read inside each arm, so that an instruction loads only those that it uses.
     macro_rules! with {
         ($second:expr, |$a:ident, $b:pat_param| $value:expr) => {{

@@ -9,7 +9,9 @@
 use mulshift_hardware::isa::Scalar;
 use rustc_hash::FxHashMap;
 
+use super::idiom::{Idiom, idioms};
 use super::pipeline::{Event, Pipeline};
+use super::ports::{Dtcm, load_elsewhere};
 use crate::hart::{Hart, Registers};
 use crate::memory::Memory;
 use crate::scalar::{self, Class, Effect, Operation, Port};
@@ -70,6 +72,8 @@ const UNKNOWN: Exit = Exit { key: u32::MAX, to: 0, cost: Tally(0) };
 /// One instruction of a block: all that the inner loop reads.
 struct Slot {
     operation: Operation,
+    /// Of this operation and those after it.
+    idiom: Idiom,
     /// The first exit taken here. A branch has no other.
     exit: Exit,
 }
@@ -168,31 +172,51 @@ impl Blocks {
     ) -> (usize, Tally, Pause) {
         let slots = self.slots.as_slice();
         let mut rest = slots[at..].iter();
-        loop {
-            let slot = rest.next().expect("a block ends in a jump or a stop");
-            let at = || slots.len() - rest.len() - 1;
-            let event = match scalar::execute(&slot.operation, x, &mut dtcm) {
-                Ok(Some(Effect::None | Effect::Access { .. })) => continue,
-                Ok(Some(Effect::Jump { target })) => Event::Jump(target),
-                Ok(Some(Effect::Divide { dividend, divisor })) => {
-                    Event::divide(slot.operation.op, dividend, divisor)
+        let at = |rest: &std::slice::Iter<'_, Slot>| slots.len() - rest.len() - 1;
+        macro_rules! leave {
+            ($slot:ident, $event:expr) => {{
+                let event = $event;
+                let mut exit = $slot.exit;
+                if exit.key != key(event) {
+                    std::hint::cold_path();
+                    match self.known_exit(at(&rest), key(event)) {
+                        Some(known) => exit = known,
+                        None => return (at(&rest), spent, Pause::After(event)),
+                    }
                 }
-                Ok(None) => return (at(), spent, Pause::Before),
-                Err(_) => return (at(), spent, Pause::Miss),
+                spent = spent.plus(exit.cost);
+                if spent >= limit {
+                    return (exit.to as usize, spent, Pause::Before);
+                }
+                rest = slots[exit.to as usize..].iter();
+                continue;
+            }};
+        }
+        macro_rules! step {
+            ($op:expr) => {
+                let slot = rest.next().expect("a block ends in a jump or a stop");
+                match scalar::execute($op, &slot.operation, x, &mut dtcm) {
+                    Ok(Some(Effect::None | Effect::Access { .. })) => {}
+                    Ok(Some(Effect::Jump { target })) => leave!(slot, Event::Jump(target)),
+                    Ok(Some(Effect::Divide { dividend, divisor })) => {
+                        leave!(slot, Event::divide(slot.operation.op, dividend, divisor))
+                    }
+                    Ok(None) => return (at(&rest), spent, Pause::Before),
+                    Err(_) => return (at(&rest), spent, Pause::Miss),
+                }
             };
-            let mut exit = slot.exit;
-            if exit.key != key(event) {
-                std::hint::cold_path();
-                match self.known_exit(at(), key(event)) {
-                    Some(known) => exit = known,
-                    None => return (at(), spent, Pause::After(event)),
+        }
+        macro_rules! dispatch {
+            ($($name:ident: $($op:ident)+;)+) => {
+                let first = &rest.as_slice()[0];
+                match first.idiom {
+                    $(Idiom::$name => { $(step!(Scalar::$op);)+ })+
+                    Idiom::Other => { step!(first.operation.op); }
                 }
-            }
-            spent = spent.plus(exit.cost);
-            if spent >= limit {
-                return (exit.to as usize, spent, Pause::Before);
-            }
-            rest = slots[exit.to as usize..].iter();
+            };
+        }
+        loop {
+            idioms!(dispatch);
         }
     }
 
@@ -225,9 +249,18 @@ impl Blocks {
     ) -> usize {
         let end = self.slots.len();
         let start = *self.starts.entry((pc, pipeline)).or_insert(end as u32) as usize;
-        if start < end {
-            return start;
+        if start == end {
+            self.decode(pc, pipeline, memory, fetch);
+            let ops: Vec<_> = self.slots[start..].iter().map(|slot| slot.operation.op).collect();
+            for (index, slot) in self.slots[start..].iter_mut().enumerate() {
+                slot.idiom = Idiom::starting(&ops[index..]);
+            }
         }
+        start
+    }
+
+    /// Appends the slots of a block.
+    fn decode(&mut self, pc: u32, pipeline: Pipeline, memory: &mut Memory, fetch: Fetch<'_>) {
         let mut mark = Mark { pc, pipeline, cost: Tally::default(), operation: None };
         loop {
             let filler =
@@ -235,25 +268,25 @@ impl Blocks {
             if mark.cost >= Tally::new(BLOCK_CYCLES, 0, 0) {
                 // A jump that costs nothing carries on in a new block.
                 self.push(filler(Scalar::Jal), mark);
-                return start;
+                return;
             }
             let Some(operation) = fetch(mark.pc, memory).filter(|found| is_fast(found, mark.pc))
             else {
                 self.push(filler(Scalar::Ebreak), mark);
-                return start;
+                return;
             };
             mark.operation = Some(operation);
             let rd = if operation.rd == 0 { SINK } else { operation.rd };
             self.push(Operation { rd, ..operation }, mark);
             if matches!(operation.class(), Class::Jump | Class::Divide) {
-                return start;
+                return;
             }
             mark = mark.after(Event::Plain);
         }
     }
 
     fn push(&mut self, operation: Operation, mark: Mark) {
-        self.slots.push(Slot { operation, exit: UNKNOWN });
+        self.slots.push(Slot { operation, idiom: Idiom::Other, exit: UNKNOWN });
         self.marks.push(mark);
     }
 }
@@ -281,65 +314,5 @@ fn is_fast(operation: &Operation, pc: u32) -> bool {
         Class::Load | Class::Store => !matches!(operation.op, Scalar::LrW | Scalar::ScW),
         Class::Branch | Class::Jump => operation.op == Scalar::Jalr || operation.imm != pc,
         Class::Alu | Class::Multiply | Class::Divide => true,
-    }
-}
-
-/// Aligned accesses to the DTCM; if `CHECKED`, only to bytes that have no flag.
-struct Dtcm<'a, const CHECKED: bool> {
-    base: u32,
-    bytes: &'a mut [u8],
-    flags: &'a [u8],
-}
-
-impl<const CHECKED: bool> Dtcm<'_, CHECKED> {
-    #[inline(always)]
-    fn at<const N: usize>(&mut self, address: u32) -> Option<&mut [u8; N]> {
-        // Rotating sends a misaligned offset far out of range, so one comparison checks both.
-        let index = address.wrapping_sub(self.base).rotate_right(N.ilog2()) as usize;
-        if CHECKED && *self.flags.as_chunks().0.get(index)? != [0; N] {
-            return None;
-        }
-        self.bytes.as_chunks_mut().0.get_mut(index)
-    }
-}
-
-impl<const CHECKED: bool> Port for Dtcm<'_, CHECKED> {
-    type Error = ();
-
-    #[inline(always)]
-    fn load<const N: usize>(&mut self, address: u32) -> Result<[u8; N], ()> {
-        self.at(address).copied().ok_or(())
-    }
-
-    #[inline(always)]
-    fn store<const N: usize>(&mut self, address: u32, bytes: [u8; N]) -> Result<(), ()> {
-        self.at(address).map(|stored| *stored = bytes).ok_or(())
-    }
-}
-
-/// Executes a plain load from the ITCM or flash, where the SDK's linker scripts keep constants.
-fn load_elsewhere(operation: &Operation, x: &mut Registers, memory: &Memory) -> Option<Event> {
-    match scalar::execute(operation, x, &mut Loads(memory)) {
-        Ok(Some(Effect::Access { address })) => Some(Event::access(
-            memory.regions()[0].contains(address),
-            memory.itcm().contains(address),
-        )),
-        _ => None,
-    }
-}
-
-/// Aligned loads from any memory.
-struct Loads<'a>(&'a Memory);
-
-impl Port for Loads<'_> {
-    type Error = ();
-
-    fn load<const N: usize>(&mut self, address: u32) -> Result<[u8; N], ()> {
-        let bytes = self.0.read(address, N).ok().filter(|_| address.is_multiple_of(N as u32));
-        bytes.and_then(|bytes| bytes.first_chunk().copied()).ok_or(())
-    }
-
-    fn store<const N: usize>(&mut self, _: u32, _: [u8; N]) -> Result<(), ()> {
-        Err(())
     }
 }

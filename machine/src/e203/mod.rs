@@ -1,7 +1,9 @@
 //! The Hummingbird E203 in its SoC: RV32IMAC with a NICE port, timed as its RTL is.
 
 mod blocks;
+mod idiom;
 mod pipeline;
+mod ports;
 mod soc;
 mod uart;
 
