@@ -24,6 +24,6 @@ mod target;
 
 pub use requantize::{Requantize, Rounding};
 pub use target::{
-    Accumulator, Agnostic, Bf16Overflow, Core, Funct7, MsetEncodings, Region, Systolic, Target,
-    TargetError, Zvt, ZvtExtension, parse_size,
+    Accumulator, Agnostic, Bf16Overflow, Core, CornerCases, Funct7, MsetEncodings, Region,
+    Systolic, Target, TargetError, Zvt, ZvtExtension, parse_size,
 };

@@ -21,6 +21,7 @@
 mod activity;
 mod code;
 mod coprocessor;
+mod coral;
 mod e203;
 mod elf;
 mod fault;

@@ -7,6 +7,7 @@ use mulshift_hardware::{Core, Target};
 
 use crate::activity::{Counters, Span};
 use crate::coprocessor::Coprocessor;
+use crate::coral::Coral;
 use crate::e203::E203;
 use crate::elf::Elf;
 use crate::fault::{Fault, Stop, Strays};
@@ -68,13 +69,16 @@ pub struct Machine {
 impl Machine {
     /// The machine that `target` describes, with the fast model of its accelerator.
     pub fn new(target: &Target) -> Result<Self, SetupError> {
-        match target.core {
-            Core::E203 => {
+        match (target.core, &target.zvt) {
+            (Core::E203, _) => {
                 let coprocessor =
                     crate::systolic::Fast::new(target).map(|fast| Box::new(fast) as _);
                 Ok(Self::of(target, E203::new(target, coprocessor), E203::memory(target)))
             }
-            Core::Coral | Core::Portable => Err(SetupError::NoMachine(target.name.clone())),
+            (Core::Coral, Some(engine)) => {
+                Ok(Self::of(target, Coral::new(target, engine), Coral::memory(target)))
+            }
+            _ => Err(SetupError::NoMachine(target.name.clone())),
         }
     }
 

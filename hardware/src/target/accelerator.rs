@@ -72,6 +72,9 @@ pub struct Zvt {
     pub mset_encodings: MsetEncodings,
     /// What becomes of agnostic elements.
     pub agnostic: Agnostic,
+    /// Whom to follow in the remaining differences.
+    #[serde(default)]
+    pub corner_cases: CornerCases,
 }
 
 impl Zvt {
@@ -144,4 +147,16 @@ pub enum Agnostic {
     Keep,
     /// They become all ones, which exposes firmware that depends on them.
     Ones,
+}
+
+/// The reading of the smaller differences between Coral and the specification: the width that
+/// `vtzero` clears, misaligned tile transfers, BF16 subnormals and reserved fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CornerCases {
+    /// What Coral's RTL does.
+    #[default]
+    Coral,
+    /// What the specification says.
+    Specification,
 }

@@ -9,7 +9,8 @@ use std::{fmt, fs::File, io, io::Read, path::Path};
 use serde::{Deserialize, Serialize};
 
 pub use accelerator::{
-    Accumulator, Agnostic, Bf16Overflow, Funct7, MsetEncodings, Systolic, Zvt, ZvtExtension,
+    Accumulator, Agnostic, Bf16Overflow, CornerCases, Funct7, MsetEncodings, Systolic, Zvt,
+    ZvtExtension,
 };
 pub use region::{Region, parse_size};
 

@@ -1,0 +1,5 @@
+//! The Coral machine.
+
+mod cases;
+mod rig;
+mod timing;
