@@ -1,0 +1,39 @@
+//! The files of each format.
+
+use crate::{ExportError, Format, Program, npz};
+
+/// One file of an export.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    /// Its path inside the export's folder, with `/` between the parts.
+    pub path: String,
+    /// Its contents.
+    pub bytes: Vec<u8>,
+}
+
+impl File {
+    pub(crate) fn new(path: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { path: path.into(), bytes: bytes.into() }
+    }
+}
+
+impl Program {
+    /// The files of one format. No two formats have a path in common.
+    pub fn files(&self, format: Format) -> Result<Vec<File>, ExportError> {
+        let name = &self.options().name;
+        Ok(match format {
+            Format::Elf => vec![File::new(format!("{name}.elf"), self.elf()?)],
+            Format::Npz => vec![File::new(format!("{name}.npz"), npz::write(self.model()))],
+            Format::C | Format::Rust | Format::Hex => {
+                let cause = format!("has no {format} output");
+                return Err(ExportError::Unsupported { target: self.target().name.clone(), cause });
+            }
+        })
+    }
+
+    /// The formats of an export that names none.
+    pub fn default_formats(&self) -> Vec<Format> {
+        let elf = self.library().map(|_| Format::Elf);
+        [Format::C, Format::Rust].into_iter().chain(elf).collect()
+    }
+}

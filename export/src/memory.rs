@@ -1,0 +1,137 @@
+//! The allocator with which a kernel lays out its weights and its workspace.
+
+use mulshift_quantize::Layer;
+use ndarray::{Array2, ArrayView2, s};
+
+use crate::plan::{Buffer, StoredTile, Tile, Tiles};
+
+/// Every array and buffer starts on a multiple of this, and so do the weights and the workspace.
+pub(crate) const ALIGNMENT: usize = 16;
+
+/// The type of an array's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Element {
+    I8,
+    I32,
+}
+
+/// One member of the weights, as the C and Rust exports print it.
+#[derive(Clone, Debug)]
+pub(crate) struct Array {
+    pub name: String,
+    /// What it holds and in which order, as a sentence.
+    pub about: String,
+    pub element: Element,
+    /// Elements that belong on one line.
+    pub row: usize,
+    /// Its bytes in the weights, padding included.
+    pub range: std::ops::Range<usize>,
+}
+
+/// The weights and the workspace, growing as a kernel adds to them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Memory {
+    pub weights: Vec<u8>,
+    /// They cover `weights` without gaps.
+    pub arrays: Vec<Array>,
+    pub workspace_bytes: usize,
+}
+
+impl Memory {
+    /// Adds int8 constants, printed `row` to a line, and returns their offset.
+    pub fn bytes(&mut self, name: &str, about: &str, row: usize, values: &[i8]) -> usize {
+        self.array(name, about, Element::I8, row, values.iter().map(|&value| value as u8))
+    }
+
+    /// Adds int32 constants, printed `row` to a line, and returns their offset.
+    pub fn words(&mut self, name: &str, about: &str, row: usize, values: &[i32]) -> usize {
+        self.array(
+            name,
+            about,
+            Element::I32,
+            row,
+            values.iter().flat_map(|word| word.to_le_bytes()),
+        )
+    }
+
+    fn array(
+        &mut self,
+        name: &str,
+        about: &str,
+        element: Element,
+        row: usize,
+        bytes: impl Iterator<Item = u8>,
+    ) -> usize {
+        let start = self.weights.len();
+        self.weights.extend(bytes);
+        self.weights.resize(self.weights.len().next_multiple_of(ALIGNMENT), 0);
+        let range = start..self.weights.len();
+        // C has no empty arrays.
+        if !range.is_empty() {
+            self.arrays.push(Array { name: name.into(), about: about.into(), element, row, range });
+        }
+        start
+    }
+
+    /// Adds layer `index`'s weights as whole tiles, padded with zeros: for each output tile, its
+    /// input tiles in order, without those that are all zero.
+    pub fn tiles(&mut self, index: usize, layer: &Layer, tile: Tile) -> Tiles {
+        let Tile { rows, columns } = tile;
+        let (inputs, outputs) = layer.weights.dim();
+        let mut stored =
+            Array2::from_elem((inputs.div_ceil(rows), outputs.div_ceil(columns)), None);
+        let mut packed = Vec::new();
+        for column in 0..stored.ncols() {
+            for row in 0..stored.nrows() {
+                let block = block(layer, tile, row, column);
+                if block.iter().all(|&weight| weight == 0) {
+                    continue;
+                }
+                let start = packed.len();
+                packed.resize(start + rows * columns, 0);
+                for ((row, column), &weight) in block.indexed_iter() {
+                    packed[start + row * columns + column] = weight;
+                }
+                let offset = self.weights.len() + start;
+                stored[(row, column)] = Some(StoredTile { offset, row_stride: columns });
+            }
+        }
+        let about = format!(
+            "Layer {index}, {inputs} inputs x {outputs} outputs, as {} of {} tiles \
+             [output tile][input tile][{rows} inputs][{columns} outputs].",
+            packed.len() / (rows * columns),
+            stored.len()
+        );
+        self.bytes(&format!("w{index}"), &about, columns, &packed);
+        Tiles { tile, stored }
+    }
+
+    /// Adds layer `index`'s biases, padded with zeros to a multiple of `columns`.
+    pub fn bias(&mut self, index: usize, layer: &Layer, columns: usize) -> usize {
+        let mut bias = layer.bias.to_vec();
+        bias.resize(bias.len().next_multiple_of(columns), 0);
+        self.words(&format!("b{index}"), &format!("Layer {index}'s biases."), 8, &bias)
+    }
+
+    /// Takes `bytes` of the workspace and returns their offset. They start with any contents.
+    pub fn scratch(&mut self, bytes: usize) -> usize {
+        let offset = self.workspace_bytes;
+        self.workspace_bytes += bytes.next_multiple_of(ALIGNMENT);
+        offset
+    }
+
+    /// Takes a buffer of `samples` rows, `stride` bytes apart, of which a kernel may read or write
+    /// the first `reach` bytes.
+    pub fn rows(&mut self, samples: usize, values: usize, stride: usize, reach: usize) -> Buffer {
+        let bytes = (samples - 1) * stride + reach;
+        Buffer { offset: self.scratch(bytes), bytes, values, lanes: 1, stride }
+    }
+}
+
+/// The weights of one tile, which is smaller than `tile` at the matrix's edges.
+pub(crate) fn block(layer: &Layer, tile: Tile, row: usize, column: usize) -> ArrayView2<'_, i8> {
+    let (inputs, outputs) = layer.weights.dim();
+    let rows = row * tile.rows..inputs.min((row + 1) * tile.rows);
+    let columns = column * tile.columns..outputs.min((column + 1) * tile.columns);
+    layer.weights.slice(s![rows, columns])
+}
