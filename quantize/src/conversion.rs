@@ -148,12 +148,13 @@ impl Conversion {
         let Some(groups) = kept else {
             return samples.for_each(|(image, inputs)| pool_image(image, *width, *pool, inputs));
         };
-        let mut pooled = vec![0; self.pooled_values()];
+        let mut pooled = vec![[0; GROUP]; self.pooled_values().div_ceil(GROUP)];
         for (image, inputs) in samples {
-            pool_image(image, *width, *pool, &mut pooled);
-            for (inputs, &group) in inputs.chunks_mut(GROUP).zip(groups) {
-                inputs.copy_from_slice(&pooled[group as usize * GROUP..][..inputs.len()]);
-            }
+            pool_image(image, *width, *pool, pooled.as_flattened_mut());
+            // Whole groups are moved as words, which is several times faster than copying slices.
+            let (whole, short) = inputs.as_chunks_mut();
+            whole.iter_mut().zip(groups).for_each(|(to, &group)| *to = pooled[group as usize]);
+            short.copy_from_slice(&pooled[pooled.len() - 1][..short.len()]);
         }
     }
 
