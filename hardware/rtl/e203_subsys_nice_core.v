@@ -21,9 +21,13 @@ module e203_subsys_nice_core #(
     parameter MATMUL = 7'd4,
     parameter SYBUF = 7'd5,
     parameter SWAIT = 7'd6,
-    // How many processing elements may leave their multiply to a DSP slice. The others spell it
-    // out in logic. This changes the area, and no value or cycle.
+    // How many processing elements leave their multiply to a DSP slice. The others spell it out in
+    // logic, which gives the same values in the same cycles but is slow to simulate.
+`ifdef SYNTHESIS
     parameter DSP_SLICES = 224
+`else
+    parameter DSP_SLICES = ROWS * COLUMNS
+`endif
 ) (
     input  wire        nice_clk,
     input  wire        nice_rst_n,

@@ -98,9 +98,9 @@ module systolic_controller #(
 
   // With a queue, matmul and sybuf carry a sample count. 0, or too many, means a full batch.
   wire counted = QUEUED && (command_funct7 == MATMUL || command_funct7 == SYBUF);
-  wire [7:0] last_counted = command_rs2[31:24] - 8'd1;
-  wire [7:0] last_sample =
-      counted && last_counted < LAST_SAMPLE[7:0] ? last_counted : LAST_SAMPLE[7:0];
+  wire [7:0] count = command_rs2[31:24];
+  wire partial = counted && count != 8'd0 && {1'b0, count} < BATCH[8:0];
+  wire [7:0] last_sample = partial ? count - 8'd1 : LAST_SAMPLE[7:0];
 
   reg [2:0] next_tile;
   reg [7:0] next_last_row, next_last_word;
@@ -136,7 +136,7 @@ module systolic_controller #(
   always @(posedge clk) begin
     if (starting) begin
       row_address <= command_rs1;
-      stride <= {counted ? 8'd0 : command_rs2[31:24], command_rs2[23:0]};
+      stride <= {counted ? 8'd0 : count, command_rs2[23:0]};
       {row, word} <= 16'd0;
       {last_row, last_word} <= {next_last_row, next_last_word};
     end else if (stepping && ends_row) begin

@@ -3,7 +3,7 @@
 //   iverilog -o tb systolic_tb.v rtl/*.v && vvp tb +vectors=FOLDER [+stalls] [+vcd=FILE]
 //
 // It reads three files from FOLDER and writes a fourth:
-//   memory32.hex      the memory at the start, one 32-bit word a line, from BASE up
+//   dtcm32.hex        the memory at the start, one 32-bit word a line, from BASE up
 //   instructions.hex  one request a line: instruction word, rs1 and rs2, 96 bits in all
 //   expected32.hex    the memory at the end
 //   result32.hex      the memory as the design left it
@@ -22,6 +22,7 @@ module systolic_tb #(
   reg unanswered = 1'b0, in_flight = 1'b0, icb_rsp_valid = 1'b0;
   reg [31:0] icb_rsp_rdata;
   reg [2:0] stall = 3'd0;
+  reg [28:0] unused_random;
 
   wire holdup, req_ready, rsp_valid, cmd_valid, cmd_read, icb_rsp_ready;
   wire [31:0] cmd_addr, cmd_wdata;
@@ -89,7 +90,7 @@ module systolic_tb #(
       {command_held, held_command} <= {cmd_valid && !cmd_ready, command};
       response_held <= unanswered && rsp_valid && !rsp_ready;
       exposed <= working && (exposed || !(holdup || cmd_valid));
-      stall <= stalls ? $random : 3'd0;
+      if (stalls) {unused_random, stall} <= $random;
       cycles <= cycles + 1;
       waited <= accepted ? 0 : waited + 1;
       if (accepted) instructions <= instructions + 1;
@@ -115,7 +116,7 @@ module systolic_tb #(
       $dumpvars(0, dut);
     end
 
-    open("memory32.hex");
+    open("dtcm32.hex");
     for (words = 0; $fscanf(file, "%h", unused_word) == 1; words = words + 1);
     $fclose(file);
     $readmemh(path, memory, 0, words - 1);

@@ -3,3 +3,4 @@
 mod assembler;
 mod stock_assembler;
 mod targets;
+mod verilog;

@@ -7,3 +7,4 @@ mod qemu;
 mod random_programs;
 mod rtl_cases;
 mod support;
+mod systolic;

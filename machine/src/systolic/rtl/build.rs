@@ -61,9 +61,9 @@ pub fn read_folder(folder: &Path) -> Result<Vec<File>, RtlError> {
 }
 
 /// The simulator of these sources, from the cache or else built into it.
-pub fn executable(files: &[File], options: &[&str], cache: &Path) -> Result<PathBuf, RtlError> {
+pub fn executable(files: &[File], cache: &Path) -> Result<PathBuf, RtlError> {
     let mut hash = Sha256::new();
-    let texts = [OPTIONS, HARNESS].into_iter().chain(options.iter().copied()).map(str::as_bytes);
+    let texts = [OPTIONS, HARNESS].into_iter().map(str::as_bytes);
     let sources = files.iter().flat_map(|(name, text)| [name.as_os_str().as_encoded_bytes(), text]);
     for part in texts.chain(sources) {
         hash.update((part.len() as u64).to_le_bytes());
@@ -78,7 +78,7 @@ pub fn executable(files: &[File], options: &[&str], cache: &Path) -> Result<Path
     fs::create_dir_all(cache).map_err(RtlError::at(cache))?;
     let work = tempfile::tempdir_in(cache).map_err(RtlError::at(cache))?;
     let mut verilator = Command::new("verilator");
-    verilator.current_dir(&work).args(OPTIONS.split_whitespace()).args(options);
+    verilator.current_dir(&work).args(OPTIONS.split_whitespace());
     verilator.args([
         "--top-module",
         TOP_MODULE,

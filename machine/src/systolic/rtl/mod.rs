@@ -80,7 +80,7 @@ impl Rtl {
         let no_home =
             || RtlError::at(Path::new("the user's cache folder"))(io::ErrorKind::NotFound.into());
         let cache = dirs::cache_dir().ok_or_else(no_home)?.join("mulshift").join("rtl");
-        let executable = build::executable(&files, &[], &cache)?;
+        let executable = build::executable(&files, &cache)?;
         Ok(Self { target: target.clone(), array, executable })
     }
 

@@ -1,0 +1,11 @@
+`define SILENT 7'd10
+`define REFUSE 7'd11
+`define EARLY 7'd12
+`define EXPOSE 7'd13
+`define EAGER 7'd14
+`define HOG 7'd15
+`define WIDE 7'd16
+`define QUIT 7'd17
+`define POKE 7'd18
+`define IMPATIENT 7'd19
+`define FICKLE 7'd20
