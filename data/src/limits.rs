@@ -24,6 +24,12 @@ pub const FILE_BYTES: u64 = 512 << 20;
 /// Bytes of one data file once unpacked, and of a data set's values in memory.
 pub const UNPACKED_BYTES: u64 = 16 << 30;
 
+/// How many times its own size a gzip file or a member of an `.npz` may unpack to. Deflate's most is 1,032.
+pub const EXPANSION: u64 = 500;
+
+/// Bytes that a packed file may always unpack to, whatever [`EXPANSION`] says.
+pub const EXPANSION_ALLOWANCE: u64 = 16 << 20;
+
 /// Bytes in one row of a table.
 pub const ROW_BYTES: usize = 16 << 20;
 

@@ -46,12 +46,37 @@ impl Features {
         }
     }
 
+    /// Keeps the samples at the ascending `indices`, without a second copy in memory.
+    pub(crate) fn retain(self, indices: &[usize]) -> Self {
+        match self {
+            Self::Pixels(pixels) => Self::Pixels(retain_rows(pixels, indices)),
+            Self::Values(values) => Self::Values(retain_rows(values, indices)),
+        }
+    }
+
     fn dim(&self) -> (usize, usize) {
         match self {
             Self::Pixels(pixels) => pixels.dim(),
             Self::Values(values) => values.dim(),
         }
     }
+}
+
+/// Arranges `values` in rows of `columns`, which must not be zero and must divide their number.
+pub fn matrix<T>(values: Vec<T>, columns: usize) -> Array2<T> {
+    Array2::from_shape_vec((values.len() / columns, columns), values)
+        .expect("the values fill whole rows")
+}
+
+fn retain_rows<T: Copy>(rows: Array2<T>, indices: &[usize]) -> Array2<T> {
+    let columns = rows.ncols();
+    let (mut values, _) = rows.into_raw_vec_and_offset();
+    for (to, from) in indices.iter().enumerate() {
+        values.copy_within(from * columns..(from + 1) * columns, to * columns);
+    }
+    values.truncate(indices.len() * columns);
+    values.shrink_to_fit();
+    matrix(values, columns)
 }
 
 /// Labelled samples.
@@ -98,9 +123,7 @@ impl Samples {
 
     /// The number of samples in each of `classes` classes.
     pub fn class_counts(&self, classes: usize) -> Vec<usize> {
-        let mut counts = vec![0; classes];
-        self.labels.iter().for_each(|&label| counts[label as usize] += 1);
-        counts
+        split::counts(&self.labels, classes)
     }
 
     /// A loss weight for each class, under which all classes count alike. The mean over the samples is 1.

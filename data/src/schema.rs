@@ -22,6 +22,11 @@ pub enum Shape {
 }
 
 impl Shape {
+    /// A table whose columns have no names.
+    pub fn unnamed(columns: usize, window: usize) -> Self {
+        Shape::Table { columns: (0..columns).map(unnamed_column).collect(), window }
+    }
+
     /// Raw values in a sample. Saturates, because shapes also come from files.
     pub fn values(&self) -> usize {
         match self {
@@ -29,6 +34,11 @@ impl Shape {
             Shape::Table { columns, window } => columns.len().saturating_mul(*window),
         }
     }
+}
+
+/// The name of a column that has none, from its index.
+pub fn unnamed_column(index: usize) -> String {
+    format!("column {}", index + 1)
 }
 
 impl std::fmt::Display for Shape {
@@ -74,6 +84,14 @@ pub struct Reading {
     pub image_size: Option<(usize, usize)>,
 }
 
+impl Reading {
+    /// The rows in a window and the rows between windows, if windows are asked for.
+    pub(crate) fn windows(&self) -> Option<(usize, usize)> {
+        let window = self.window.filter(|&window| window > 1)?;
+        Some((window, self.stride.unwrap_or(window / 2).max(1)))
+    }
+}
+
 /// Which data a model was trained on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
@@ -111,6 +129,8 @@ pub struct Schema {
     pub classes: Vec<String>,
     /// The options that read and split the data again in the same way.
     pub reading: Reading,
+    /// The names of all columns of the table, features or not. Empty for other data.
+    pub header: Vec<String>,
     /// Which data it was.
     pub origin: Origin,
     /// How images are framed.
@@ -124,6 +144,7 @@ impl Schema {
             shape,
             classes,
             reading: Reading::default(),
+            header: Vec::new(),
             origin: Origin::Unknown,
             framing: Framing::default(),
         }

@@ -12,22 +12,70 @@ pub struct Split {
 
 /// Holds out a random `fraction` of each class.
 pub fn stratified(labels: &[u32], fraction: f64, seed: u64) -> Split {
-    let mut remaining = vec![0; labels.iter().max().map_or(0, |&last| last as usize + 1)];
-    labels.iter().for_each(|&label| remaining[label as usize] += 1);
-    let mut wanted: Vec<usize> = remaining.iter().map(|&count| share(count, fraction)).collect();
     let mut random = Pcg64Mcg::seed_from_u64(seed);
+    choose(
+        labels,
+        |count| share(count, fraction),
+        |wanted, left| random.next_u64() % (left as u64) < wanted as u64,
+    )
+}
+
+/// Holds out the last `fraction` of each class, and at least `least` samples where as many would remain.
+pub fn in_order(labels: &[u32], fraction: f64, least: usize) -> Split {
+    let wanted = |count| share(count, fraction).max(if count / 2 >= least { least } else { 0 });
+    choose(labels, wanted, |wanted, left| wanted == left)
+}
+
+/// Holds out whole groups: those that `split` picks when given each group's stratum.
+///
+/// Groups of a single class, such as recordings, are stratified by it. Mixed groups form one more stratum.
+pub fn by_group(labels: &[u32], groups: &[u32], split: impl FnOnce(&[u32]) -> Split) -> Split {
+    const MIXED: u32 = 0;
+    let mut strata = vec![None; distinct(groups)];
+    for (&group, &label) in groups.iter().zip(labels) {
+        let stratum = strata[group as usize].get_or_insert(label + 1);
+        if *stratum != label + 1 {
+            *stratum = MIXED;
+        }
+    }
+    let strata: Vec<u32> = strata.iter().map(|stratum| stratum.unwrap_or(MIXED)).collect();
+    let held_out = split(&strata).test;
+    let (test, train) =
+        (0..groups.len()).partition(|&row| held_out.binary_search(&(groups[row] as usize)).is_ok());
+    Split { train, test }
+}
+
+/// Walks the samples once. `take` sees how many of the sample's class are still wanted and how many are left.
+fn choose(
+    labels: &[u32],
+    wanted: impl Fn(usize) -> usize,
+    mut take: impl FnMut(usize, usize) -> bool,
+) -> Split {
+    let mut left = counts(labels, distinct(labels));
+    let mut wanted: Vec<usize> = left.iter().copied().map(wanted).collect();
     let mut split = Split::default();
     for (index, &label) in labels.iter().enumerate() {
         let class = label as usize;
-        if random.next_u64() % (remaining[class] as u64) < wanted[class] as u64 {
+        if take(wanted[class], left[class]) {
             wanted[class] -= 1;
             split.test.push(index);
         } else {
             split.train.push(index);
         }
-        remaining[class] -= 1;
+        left[class] -= 1;
     }
     split
+}
+
+/// How often each of `classes` labels occurs.
+pub fn counts(labels: &[u32], classes: usize) -> Vec<usize> {
+    let mut counts = vec![0; classes];
+    labels.iter().for_each(|&label| counts[label as usize] += 1);
+    counts
+}
+
+fn distinct(indices: &[u32]) -> usize {
+    indices.iter().max().map_or(0, |&last| last as usize + 1)
 }
 
 /// How many of `count` to hold out: at least one and never all, so a lone sample is trained on.
