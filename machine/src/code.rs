@@ -122,7 +122,9 @@ impl<E> Code<E> {
             return Ok((low.into(), pc.wrapping_add(2)));
         }
         let high = half(pc.wrapping_add(2))?;
-        Ok((u32::from(high) << 16 | u32::from(low), pc.wrapping_add(4)))
+        // The prefix of the longer encodings is illegal, and the E203 fetches on 16 bits later.
+        let length = if self.compressed && low & 0x1f == 0x1f { 2 } else { 4 };
+        Ok((u32::from(high) << 16 | u32::from(low), pc.wrapping_add(length)))
     }
 
     fn decode(

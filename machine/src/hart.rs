@@ -147,6 +147,11 @@ pub(crate) struct Counter {
 }
 
 impl Counter {
+    /// A counter that reads `value` when the count is zero.
+    pub fn starting_at(value: u64) -> Self {
+        Self { offset: value, stopped: false }
+    }
+
     pub fn value(self, count: u64) -> u64 {
         self.offset.wrapping_add(if self.stopped { 0 } else { count })
     }

@@ -31,6 +31,8 @@ const SILENT_BASE: u32 = 0x8000_0000;
 /// Enough to find the size of the DTCM by probing, and too few to work with missing memory.
 const TOLERATED_STRAYS: u64 = 64;
 
+/// `mcycle` runs from reset, and reads this when the first instruction commits.
+const RESET_CYCLES: u64 = 3;
 const MISA: u32 = 0x4000_1105;
 /// `mvendorid`, `marchid`, `mimpid` and `mhartid`.
 const IDS: [u32; 4] = [0x536, 0xe203, 1, 0];
@@ -93,7 +95,7 @@ impl E203 {
             coprocessor,
             memory_ours_from: 0,
             operands: [0; 2],
-            mcycle: Counter::default(),
+            mcycle: Counter::starting_at(RESET_CYCLES),
             minstret: Counter::default(),
             uncounted: 0,
             controls: [0; 2],

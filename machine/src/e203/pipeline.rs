@@ -13,7 +13,7 @@ const RA: u8 = 1;
 const MULTIPLY_CYCLES: i64 = 17;
 const AMO_CYCLES: i64 = 7;
 /// From commit to done, for an access that goes out on the system bus.
-const BUS_CYCLES: i64 = 4;
+const BUS_CYCLES: i64 = 3;
 
 /// What the timing of an executed instruction depends on, besides the instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,10 +63,9 @@ struct Long {
     commit: i64,
     done: i64,
     rd: u8,
-    is_access: bool,
 }
 
-const FINISHED: Long = Long { commit: -2, done: -2, rd: 0, is_access: false };
+const FINISHED: Long = Long { commit: -2, done: -2, rd: 0 };
 
 /// What the next instruction's timing needs to know about the last one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -75,6 +74,8 @@ struct Previous {
     was_fence_i: bool,
     /// For a load or store to the ITCM: whether it committed in the cycle after its latch.
     itcm_access: Option<bool>,
+    /// An AMO in the ITCM is over by its commit, but fetch has lost its word all the same.
+    itcm_amo: bool,
     /// The operation, rs1 and rs2 of an instruction that would fuse with it.
     fuses_with: Option<(Scalar, u8, u8)>,
 }
@@ -90,6 +91,8 @@ pub(super) struct Pipeline {
     previous: Previous,
     /// The newest last. The core tracks two, but does not hold back a NICE instruction.
     long: [Long; 3],
+    /// When the load/store unit can take another access.
+    access_from: i64,
     /// Whether multiplies and divides fuse; a vendor CSR turns it off.
     pub fusion: bool,
 }
@@ -97,7 +100,7 @@ pub(super) struct Pipeline {
 impl Default for Pipeline {
     fn default() -> Self {
         let (previous, long) = (Previous::default(), [FINISHED; 3]);
-        Self { commit: -1, ready: -1, double: false, previous, long, fusion: true }
+        Self { commit: -1, ready: -1, double: false, previous, long, access_from: 0, fusion: true }
     }
 }
 
@@ -125,9 +128,7 @@ impl Pipeline {
         match operation.class() {
             Class::Load | Class::Store => {
                 // It needs one of the two entries, and the one port of the load/store unit.
-                let accesses = self.long.iter().filter(|long| long.is_access);
-                start =
-                    accesses.fold(start.max(self.long[1].done + 1), |at, long| at.max(long.done));
+                start = start.max(self.long[1].done + 1).max(self.access_from);
             }
             Class::Csr | Class::Amo | Class::System if op != Scalar::Mret => {
                 start = start.max(self.drained());
@@ -157,7 +158,8 @@ impl Pipeline {
         let is_access = matches!(class, Class::Load | Class::Store);
         if is_access {
             let latency = if event == Event::BusAccess { BUS_CYCLES } else { 1 };
-            self.push(Long { commit, done: commit + latency, rd, is_access });
+            self.push(Long { commit, done: commit + latency, rd });
+            self.access_from = self.long[2].done + i64::from(event == Event::BusAccess);
         } else if rd != 0 {
             // Long instructions have the register file's one write port first.
             for long in &self.long {
@@ -177,6 +179,7 @@ impl Pipeline {
             was_fence_i: operation.op == Scalar::FenceI,
             itcm_access: (is_access && event == Event::ItcmAccess)
                 .then_some(commit == slot.latch + 1),
+            itcm_amo: class == Class::Amo && event == Event::ItcmAccess,
             fuses_with: self.fuses_with(operation),
         };
         let flushes = predicted != taken || self.previous.was_fence_i;
@@ -189,7 +192,7 @@ impl Pipeline {
     /// Accounts for a NICE instruction, given the cycles of its two handshakes.
     pub fn retire_nice(&mut self, slot: Slot, rd: u8, next: u32, accepted: u64, responded: u64) {
         let commit = slot.start.max(accepted as i64);
-        self.push(Long { commit, done: responded as i64, rd, is_access: false });
+        self.push(Long { commit, done: responded as i64, rd });
         self.advance(slot, commit, None, next);
         self.previous = Previous { wrote_ra: rd == RA, ..Previous::default() };
     }
@@ -218,6 +221,7 @@ impl Pipeline {
     pub fn relative(&self) -> Self {
         let mut state = self.shifted(-self.commit);
         state.ready = state.ready.max(-1);
+        state.access_from = state.access_from.max(1);
         for long in &mut state.long {
             long.commit = long.commit.max(-1);
             if long.done < 0 {
@@ -235,14 +239,20 @@ impl Pipeline {
     fn shifted(&self, by: i64) -> Self {
         let long =
             self.long.map(|long| Long { commit: long.commit + by, done: long.done + by, ..long });
-        Self { commit: self.commit + by, ready: self.ready + by, long, ..*self }
+        Self {
+            commit: self.commit + by,
+            ready: self.ready + by,
+            access_from: self.access_from + by,
+            long,
+            ..*self
+        }
     }
 
     /// The earliest latch of the next instruction, and whether fetch loses its word.
     #[inline]
     fn latch(&self) -> (i64, bool) {
         match self.previous.itcm_access {
-            None => (self.ready.max(self.commit), false),
+            None => (self.ready.max(self.commit), self.previous.itcm_amo),
             // The access came between the two halves of a double fetch, and delayed the second.
             Some(true) if self.double => (self.ready.max(self.commit) + 1, false),
             Some(_) => (self.ready.max(self.commit + 1), true),
@@ -261,8 +271,9 @@ impl Pipeline {
                 }
                 latch
             }
-            // After `fence.i`, the fetch that it flushed has already read the register.
-            _ if self.previous.was_fence_i => latch,
+            // After `fence.i`, the fetch that it flushed has read the register, which serves if
+            // the new fetch arrives in the very next cycle.
+            _ if self.previous.was_fence_i && !self.double => latch,
             _ => {
                 while let Some(long) = pending(latch).or(pending(latch + 1)) {
                     latch = long.done + 1;

@@ -13,8 +13,9 @@ use rand_pcg::Pcg32;
 /// Bytes at the start of the DTCM that a program uses. It ends by storing its registers there.
 pub const DATA_BYTES: usize = 4096 + 128;
 /// Registers that random instructions never write: `sp` and `s0` point into the DTCM and `s1` into
-/// the ITCM, `t4` is the trap handler's, `t5` sums results, and `t6` counts a loop.
-const KEPT: [i32; 6] = [2, 8, 9, 29, 30, 31];
+/// the ITCM, `gp` at a device, `t4` is the trap handler's,
+/// `t5` sums results, and `t6` counts a loop.
+const KEPT: [i32; 7] = [2, 3, 8, 9, 29, 30, 31];
 const EXTREMES: [u32; 10] = [0, 1, 2, 31, 32, !0, !1, 1 << 31, !0 >> 1, 0xffff];
 
 pub struct Generator {
@@ -71,7 +72,7 @@ impl Generator {
             start += &format!("li x{register}, {}; ", self.value());
         }
         let base = self.target.dtcm.base;
-        start += &format!("li sp, {base}; li s0, {}; la s1, table", base + 2048);
+        start += &format!("li gp, 0x10012000; li sp, {base}; li s0, {}; la s1, table", base + 2048);
         let mut code = assemble(&start, &self.isa).unwrap().bytes;
         for _ in 0..pieces {
             code.extend(if self.rng.random_ratio(1, 12) { self.repeat() } else { self.piece(2) });
@@ -162,6 +163,7 @@ impl Generator {
             9 => self.pair(),
             10 if self.target.core == Core::E203 => self.atomic(),
             11 => self.system(),
+            13 if self.target.systolic.is_some() => self.offload(),
             12 => {
                 let source = format!("li x{}, {}", self.destination(), self.value());
                 self.text(&source)
@@ -195,6 +197,10 @@ impl Generator {
         let (kind, size) =
             self.pick(&[("b", 1), ("h", 2), ("w", 4), ("w", 4), ("bu", 1), ("hu", 2)]);
         let store = kind.len() == 1 && self.rng.random();
+        if self.privileged && self.rng.random_ratio(1, 8) {
+            let load = format!("lw x{}, 4(gp)", self.destination());
+            return self.text(if store { "sw zero, 4(gp)" } else { &load });
+        }
         let (base, offsets) = match self.rng.random_range(0..4) {
             // Coral cannot write its ITCM.
             0 if !store || self.target.core == Core::E203 => ("s1", 0..64),
@@ -268,9 +274,20 @@ impl Generator {
         let source = match self.rng.random_range(0..6) {
             0 => format!("lr.w x{rd}, (s0); {conditional}"),
             1 => conditional,
-            _ => format!("amo{}.w x{rd}, x{rs2}, (sp)", self.pick(&names)),
+            _ => {
+                format!("amo{}.w x{rd}, x{rs2}, ({})", self.pick(&names), self.pick(&["sp", "s1"]))
+            }
         };
         self.text(&source)
+    }
+
+    /// A coprocessor instruction. With a stride of zero, a tile stays within the data.
+    fn offload(&mut self) -> Vec<u8> {
+        let sparam = format!("sparam x{}", self.source());
+        let all =
+            [&sparam, "lybuf sp", "lwbuf s0, zero", "matmul sp, zero", "sybuf s0, zero", "swait"];
+        let source = self.pick(&all[..5 + usize::from(self.isa.named("swait").is_some())]);
+        self.wide(source)
     }
 
     fn system(&mut self) -> Vec<u8> {
@@ -280,6 +297,8 @@ impl Generator {
             "fence.i".into(),
             "ecall".into(),
             ".word 0xffffffff".into(),
+            ".word 0x00010000".into(),
+            format!("addi t4, s0, 2; amoadd.w x{rd}, x{rs1}, (t4)"),
             format!("lw x{rd}, 2(s0)"),
             format!("sh x{rs1}, 1(s0)"),
             format!("csrr x{rd}, {}", self.pick(&["mcycle", "minstret", "mcause", "mstatus"])),

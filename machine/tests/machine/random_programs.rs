@@ -8,25 +8,35 @@ use crate::support::{boot, segment, target};
 #[cfg(unix)]
 #[test]
 #[ignore = "needs qemu-riscv32"]
-fn rv32imac_equals_qemu() {
-    let target = target("scalar");
-    let mut generator = Generator::new(&target, false);
-    for seed in 0..300 {
-        let (code, data) = generator.program(seed, 1500);
-        crate::qemu::assert_same_as_qemu(&target, "rv32", &code, &data, &format!("seed {seed}"));
+fn integer_instructions_equal_qemu() {
+    // RV32IMAC on the E203, and RV32IM with Zbb on Coral, whose ITCM is small.
+    for (name, seeds, pieces) in [("scalar", 200, 1500), ("zvt", 200, 100)] {
+        let target = target(name);
+        let mut generator = Generator::new(&target, false);
+        for seed in 0..seeds {
+            let (code, data) = generator.program(seed, pieces);
+            let name = format!("{name}, seed {seed}");
+            crate::qemu::assert_same_as_qemu(&target, "rv32,zbb=true", &code, &data, &name);
+        }
     }
 }
 
 #[test]
 fn blocks_equal_stepping_at_every_stop() {
-    let target = target("scalar");
+    for (name, seeds) in [("scalar", 40), ("systolic", 6), ("systolic-queued", 6)] {
+        compare_blocks_with_stepping(name, seeds);
+    }
+}
+
+fn compare_blocks_with_stepping(name: &str, seeds: u64) {
+    let target = target(name);
     let mut generator = Generator::new(&target, true);
     let state = |machine: &Machine| {
         let registers: Vec<u32> = (0..32).map(|number| machine.register(number)).collect();
         let data = machine.read(target.dtcm.base, DATA_BYTES).unwrap().to_vec();
         (machine.pc(), machine.counters(), machine.csr(0xb02), registers, data)
     };
-    for seed in 0..40 {
+    for seed in 0..seeds {
         let (code, data) = generator.program(seed, 1000);
         let (entry, end) = (target.itcm.base, target.itcm.base + code.len() as u32);
         let segments = vec![segment(entry, code), segment(target.dtcm.base, data)];
@@ -41,8 +51,8 @@ fn blocks_equal_stepping_at_every_stop() {
         for slice in [u64::MAX, 701, 333] {
             loop {
                 let stop = fast.run(slice).unwrap();
-                assert_eq!(stepped.run_traced(slice, |_| {}), Ok(stop), "seed {seed}");
-                assert_eq!(state(&fast), state(&stepped), "seed {seed}");
+                assert_eq!(stepped.run_traced(slice, |_| {}), Ok(stop), "{name}, seed {seed}");
+                assert_eq!(state(&fast), state(&stepped), "{name}, seed {seed}");
                 if stop != Stop::CycleLimit {
                     break assert_eq!(stop, Stop::Breakpoint);
                 }
