@@ -72,6 +72,11 @@ impl PendingFile {
         Ok(Self { file, temporary, path })
     }
 
+    /// A handle through which to fill it.
+    pub fn writer(&self) -> Result<fs::File, OutputError> {
+        self.file.try_clone().map_err(at(&self.path))
+    }
+
     /// Gives the file its name.
     pub fn commit(self) -> Result<(), OutputError> {
         self.close()?.rename()
@@ -85,16 +90,6 @@ impl PendingFile {
     fn close(self) -> Result<Staged, OutputError> {
         self.file.sync_all().map_err(at(&self.path))?;
         Ok(Staged { temporary: self.temporary, path: self.path })
-    }
-}
-
-impl Write for PendingFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
     }
 }
 

@@ -28,7 +28,7 @@ fn an_abandoned_write_leaves_the_earlier_file_and_nothing_else() {
     let root = tempdir().unwrap();
     let path = root.path().join("model.q8");
     write_file(&path, b"whole").unwrap();
-    PendingFile::create(&path).unwrap().write_all(b"half").unwrap();
+    PendingFile::create(&path).unwrap().writer().unwrap().write_all(b"half").unwrap();
     assert_eq!(text(&path), "whole");
     assert_eq!(visible(root.path()), ["model.q8"]);
 }

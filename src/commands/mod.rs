@@ -1,0 +1,23 @@
+//! One module for each command: its options, its work and its page.
+
+mod describe;
+pub mod eval;
+pub mod export;
+mod float_model;
+pub mod inspect;
+pub mod predict;
+pub mod quantize;
+pub mod run;
+pub mod sim;
+pub mod targets;
+pub mod train;
+mod variables;
+pub mod verify;
+
+use crate::ui::Page;
+
+/// A command's result, for people and for programs.
+pub struct Outcome {
+    pub page: Page,
+    pub json: serde_json::Value,
+}

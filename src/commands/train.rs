@@ -1,0 +1,215 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use mulshift_data::Dataset;
+use mulshift_export::Program;
+use mulshift_hardware::Target;
+use mulshift_pipeline::{
+    output::{PendingFile, write_file},
+    training::{Checkpoint, common_arithmetic, compile_for, stand_in},
+};
+use mulshift_quantize::{Arithmetic, Conversion, FloatModel};
+use mulshift_train::{Accuracy, DEFAULT_HIDDEN, Effort, Network, Options, Start, Trainer};
+use serde_json::{Value, json};
+
+use super::{Outcome, describe};
+use crate::{
+    options::{DataArgs, PlanArgs, ReadingArgs},
+    ui::{Page, Progress, count, duration, percent, shell_word},
+};
+
+/// Train a network under the target's integer arithmetic
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  mulshift train --data sensors.csv --label activity --layers 32,16 -o model.safetensors"
+)]
+pub struct Args {
+    /// The checkpoint to write
+    #[arg(long, short, value_name = "FILE", default_value = "model.safetensors")]
+    output: PathBuf,
+    /// A preset or a target file, whose rounding to use and whose memory to check
+    #[arg(long, short)]
+    target: Option<String>,
+    #[command(flatten)]
+    training: TrainingArgs,
+}
+
+impl Args {
+    pub fn run(&self, progress: Progress) -> Result<Outcome> {
+        let targets = Vec::from_iter(self.target.as_deref().map(Target::load).transpose()?);
+        let job = self.training.prepare(&targets, progress)?;
+        // Find out now, not after training, whether the output can be written.
+        drop(PendingFile::create(&self.output)?);
+        let Trained { model, accuracy, mut page, json, checkpoint } =
+            job.train(&self.output, progress)?;
+        write_file(&self.output, &model.to_bytes()?)?;
+        checkpoint.discard();
+
+        let float = format!("{} in float", percent(accuracy.float));
+        let both =
+            accuracy.qat.map(|qat| format!("{} under int8 arithmetic and {float}", percent(qat)));
+        let target = self.target.iter().map(|target| format!(" --target {}", shell_word(target)));
+        page.fact("wrote", self.output.display())
+            .success(format!(
+                "{}, on {} test samples",
+                both.unwrap_or(float),
+                count(job.dataset.test()?.len())
+            ))
+            .next(format!(
+                "quantize {}{}{} -o {}",
+                shell_word(&self.output),
+                target.collect::<String>(),
+                self.training.data.repeated(),
+                shell_word(self.output.with_extension("q8"))
+            ));
+        Ok(Outcome { page, json })
+    }
+}
+
+/// The options that `train` and `run` share.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Training")]
+pub struct TrainingArgs {
+    /// The hidden layers' widths, or `none` [default: 64,32,32,32]
+    #[arg(long, value_name = "WIDTHS", value_parser = parse_widths, conflicts_with = "from")]
+    layers: Option<Widths>,
+    /// `quick` takes seconds; `best` trains far longer, with stronger augmentation
+    #[arg(long, default_value = "quick", value_parser = PossibleValuesParser::new(["quick", "best"])
+        .map(|name| if name == "best" { Effort::Best } else { Effort::Quick }))]
+    recipe: Effort,
+    /// Passes over the training samples [default: decided from the data]
+    #[arg(long, value_name = "N")]
+    epochs: Option<usize>,
+    /// Samples in one step [default: decided from the data]
+    #[arg(long, value_name = "N")]
+    batch_size: Option<usize>,
+    /// Decides the first weights, the order of samples and the warps
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Never warp the training images
+    #[arg(long)]
+    no_augment: bool,
+    /// Train in plain float
+    #[arg(long)]
+    no_qat: bool,
+    /// Fine-tune this checkpoint, PyTorch safetensors file or ONNX model
+    #[arg(long, value_name = "FLOAT_MODEL")]
+    from: Option<PathBuf>,
+    /// Carry on an interrupted training with the same options, to the same bytes
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    pub data: DataArgs,
+    #[command(flatten)]
+    reading: ReadingArgs,
+    #[command(flatten)]
+    pub plan: PlanArgs,
+}
+
+#[derive(Clone)]
+struct Widths(Vec<usize>);
+
+fn parse_widths(text: &str) -> Result<Widths, String> {
+    let widths = text.split([',', '-', ' ']).filter(|width| !width.is_empty() && *width != "none");
+    let widths: Option<_> =
+        widths.map(|width| width.parse().ok().filter(|&width| width > 0)).collect();
+    let widths = widths.filter(|_| !text.starts_with('-'));
+    widths.map(Widths).ok_or_else(|| "write positive widths with commas, such as 64,32".into())
+}
+
+/// A training that has been checked against its targets and is ready to start.
+pub struct Job<'a> {
+    args: &'a TrainingArgs,
+    targets: &'a [Target],
+    start: Start,
+    pub dataset: Dataset,
+    pub arithmetic: Arithmetic,
+    /// The programs of an untrained model of the same shape.
+    pub stand_ins: Vec<Program>,
+}
+
+pub struct Trained {
+    pub model: FloatModel,
+    pub accuracy: Accuracy,
+    /// The facts of the training, for the caller to conclude.
+    pub page: Page,
+    pub json: Value,
+    /// To discard once the model is written.
+    pub checkpoint: Checkpoint,
+}
+
+impl TrainingArgs {
+    pub fn prepare<'a>(&'a self, targets: &'a [Target], _progress: Progress) -> Result<Job<'a>> {
+        let arithmetic = common_arithmetic(targets)?;
+        let (dataset, start) = if let Some(path) = &self.from {
+            let model = FloatModel::load(path)?;
+            (self.data.open_like(&model.schema)?, Start::From(model.into()))
+        } else {
+            let dataset = self.data.open(&self.reading)?;
+            let conversion = Conversion::fit(dataset.train()?, &dataset.schema().shape);
+            let hidden = self.layers.as_ref().map_or(&DEFAULT_HIDDEN[..], |widths| &widths.0);
+            (dataset, Start::New(Network::dense(conversion, hidden)))
+        };
+        let stand_in = stand_in(&start, dataset.schema(), arithmetic)?;
+        let stand_ins = compile_for(&stand_in, targets, &self.plan.to_options())?;
+        Ok(Job { args: self, targets, start, dataset, arithmetic, stand_ins })
+    }
+
+    fn options(&self) -> Options {
+        Options {
+            effort: self.recipe,
+            epochs: self.epochs,
+            batch_size: self.batch_size,
+            seed: self.seed,
+            augment: !self.no_augment,
+            qat: !self.no_qat,
+        }
+    }
+}
+
+impl Job<'_> {
+    /// Trains the model that will be written to `output`.
+    pub fn train(&self, output: &Path, progress: Progress) -> Result<Trained> {
+        let Self { args, dataset, .. } = self;
+        let (schema, options) = (dataset.schema(), args.options());
+        let mut trainer =
+            Trainer::new(self.start.clone(), schema, dataset.train()?, &options, self.arithmetic)?;
+        let checkpoint = Checkpoint::beside(output);
+        if args.resume && !checkpoint.restore(&mut trainer)? {
+            progress.warn(format!(
+                "there is no {}, so training starts afresh",
+                checkpoint.path().display()
+            ));
+        }
+        let resumed = trainer.history().len();
+        let bar = progress.bar("training", trainer.recipe().epochs).with_position(resumed as u64);
+        checkpoint.train(&mut trainer, |trainer| {
+            bar.set_message(format!(
+                "loss {:.3}",
+                trainer.history().last().map_or(0.0, |epoch| epoch.loss)
+            ));
+            bar.inc(1);
+        })?;
+        drop(bar);
+
+        let (model, accuracy) = (trainer.model()?, trainer.accuracy(dataset.test()?)?);
+        let seconds = trainer.seconds_per_epoch();
+        let mut page = Page::default();
+        page.facts("target", self.targets.iter().map(describe::target));
+        describe::data(&mut page, dataset);
+        page.fact("training", format!("{}: {}", describe::sizes(&model.sizes()), trainer.recipe()))
+            .facts("", (resumed > 0).then(|| format!("resumed after epoch {resumed}")))
+            .facts("", seconds.map(|seconds| format!("{} an epoch", duration(seconds))));
+        let json = json!({
+            "float_accuracy": accuracy.float,
+            "qat_accuracy": accuracy.qat,
+            "seconds_per_epoch": seconds,
+            "sizes": model.sizes(),
+            "recipe": trainer.recipe(),
+            "resumed_after_epoch": (resumed > 0).then_some(resumed),
+            "data": dataset.notes(),
+        });
+        Ok(Trained { model, accuracy, page, json, checkpoint })
+    }
+}

@@ -1,0 +1,32 @@
+//! Figures with their units, written one way everywhere.
+
+use std::path::Path;
+
+use indicatif::HumanCount;
+
+/// A whole number with separators: `55,272`.
+pub fn count(number: impl TryInto<u64>) -> String {
+    HumanCount(number.try_into().unwrap_or(u64::MAX)).to_string()
+}
+
+pub fn bytes(number: impl TryInto<u64>) -> String {
+    format!("{} bytes", count(number))
+}
+
+pub fn percent(fraction: f64) -> String {
+    format!("{:.2} %", fraction * 100.0)
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1e-3 => format!("{:.1} µs", seconds * 1e6),
+        ..1.0 => format!("{:.1} ms", seconds * 1e3),
+        _ => format!("{seconds:.1} s"),
+    }
+}
+
+/// A path as it can be pasted into a shell.
+pub fn shell_word(path: impl AsRef<Path>) -> String {
+    let text = path.as_ref().to_string_lossy();
+    shlex::try_quote(&text).map_or_else(|_| text.to_string(), String::from)
+}
