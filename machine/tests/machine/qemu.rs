@@ -10,10 +10,24 @@ use mulshift_machine::{Elf, Stop};
 
 use crate::support::{boot, elf_file, segment};
 
-/// Runs `code` from the start of the ITCM until it falls off its end, with `data` at the start of
-/// the DTCM, and asserts that both leave the same bytes there. `cpu` is QEMU's `-cpu` option.
-/// The code must set every register that it reads, and store those that it wants compared.
+/// Asserts that [`run_on_both`] leaves the same bytes on both.
 pub fn assert_same_as_qemu(target: &Target, cpu: &str, code: &[u8], data: &[u8], name: &str) {
+    let [ours, theirs] = run_on_both(target, cpu, code, data, name);
+    for (index, (ours, theirs)) in ours.chunks(4).zip(theirs.chunks(4)).enumerate() {
+        assert_eq!(ours, theirs, "{name}: ours and QEMU's word at offset {:#x}", 4 * index);
+    }
+}
+
+/// Runs `code` from the start of the ITCM until it falls off its end, with `data` at the start of
+/// the DTCM, and returns what our machine and QEMU leave there. `cpu` is QEMU's `-cpu` option.
+/// The code must set every register that it reads, and store those that it wants compared.
+pub fn run_on_both(
+    target: &Target,
+    cpu: &str,
+    code: &[u8],
+    data: &[u8],
+    name: &str,
+) -> [Vec<u8>; 2] {
     let (entry, base, len) = (target.itcm.base, target.dtcm.base, data.len());
     let print_and_exit = format!(
         "li a0, 1; li a1, {base}; li a2, {len}; li a7, 64; ecall; li a0, 0; li a7, 93; ecall"
@@ -33,9 +47,5 @@ pub fn assert_same_as_qemu(target: &Target, cpu: &str, code: &[u8], data: &[u8],
     let qemu = Command::new("qemu-riscv32").args(["-cpu", cpu]).arg(&path).output();
     let qemu = qemu.expect("qemu-riscv32 is installed");
     assert!(qemu.status.success() && qemu.stdout.len() == len, "{name}: QEMU: {}", qemu.status);
-
-    let words = machine.read(base, len).unwrap().chunks(4).zip(qemu.stdout.chunks(4));
-    for (index, (ours, theirs)) in words.enumerate() {
-        assert_eq!(ours, theirs, "{name}: ours and QEMU's word at offset {:#x}", 4 * index);
-    }
+    [machine.read(base, len).unwrap().to_vec(), qemu.stdout]
 }

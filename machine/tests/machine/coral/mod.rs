@@ -1,5 +1,13 @@
 //! The Coral machine.
 
+#[cfg(unix)]
+mod against_qemu;
 mod cases;
+mod configuration;
+mod floats;
+mod multiplies;
+mod platform;
 mod rig;
+mod tiles;
 mod timing;
+mod values;

@@ -60,7 +60,6 @@ pub struct Rig {
     pub machine: Machine,
     pub isa: Isa,
     pub vlenb: usize,
-    pub te: usize,
 }
 
 impl Rig {
@@ -71,8 +70,7 @@ impl Rig {
     pub fn with(change: impl FnOnce(&mut Zvt)) -> Self {
         let target = target(change);
         let (machine, isa) = (Machine::new(&target).unwrap(), Isa::new(&target));
-        let Zvt { vlen, te, .. } = target.zvt.unwrap();
-        Self { machine, isa, vlenb: vlen / 8, te }
+        Self { machine, isa, vlenb: target.zvt.unwrap().vlen / 8 }
     }
 
     /// Runs `source` to its end or to its first fault.
