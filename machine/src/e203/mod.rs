@@ -64,7 +64,7 @@ pub(crate) struct E203 {
     itcm: mulshift_hardware::Region,
     dtcm: mulshift_hardware::Region,
     pipeline: Pipeline,
-    /// Of the integer instruction that is executing.
+    /// Of the last integer instruction that the slow path issued.
     slot: Slot,
     blocks: Blocks,
     soc: Soc,
@@ -189,7 +189,7 @@ impl Platform for E203 {
     }
 
     fn trap(&mut self, next: u32, handler: u32) {
-        self.pipeline.trap(next, handler);
+        self.pipeline.trap(self.slot.start, next, handler);
     }
 
     fn halt(&mut self, _: Scalar, _: &mut Hart) -> Result<Stop, Cause> {

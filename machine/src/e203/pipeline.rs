@@ -198,9 +198,10 @@ impl Pipeline {
     }
 
     /// Accounts for the entry to a trap handler, in place of the instruction before `next`.
-    pub fn trap(&mut self, next: u32, handler: u32) {
+    /// A misaligned access first waits for memory like any other, until `earliest`.
+    pub fn trap(&mut self, earliest: i64, next: u32, handler: u32) {
         let slot = self.serial_slot();
-        self.advance(slot, slot.start, None, next);
+        self.advance(slot, slot.start.max(earliest), None, next);
         self.previous = Previous::default();
         self.flush(handler);
     }

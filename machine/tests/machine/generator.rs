@@ -197,7 +197,7 @@ impl Generator {
         let (kind, size) =
             self.pick(&[("b", 1), ("h", 2), ("w", 4), ("w", 4), ("bu", 1), ("hu", 2)]);
         let store = kind.len() == 1 && self.rng.random();
-        if self.privileged && self.rng.random_ratio(1, 8) {
+        if self.privileged && self.target.systolic.is_none() && self.rng.random_ratio(1, 8) {
             let load = format!("lw x{}, 4(gp)", self.destination());
             return self.text(if store { "sw zero, 4(gp)" } else { &load });
         }
