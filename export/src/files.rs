@@ -1,6 +1,6 @@
 //! The files of each format.
 
-use crate::{ExportError, Format, Program, npz};
+use crate::{ExportError, Format, Program, hex, npz};
 
 /// One file of an export.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +24,8 @@ impl Program {
         Ok(match format {
             Format::Elf => vec![File::new(format!("{name}.elf"), self.elf()?)],
             Format::Npz => vec![File::new(format!("{name}.npz"), npz::write(self.model()))],
-            Format::C | Format::Rust | Format::Hex => {
+            Format::Hex => hex::files(self)?,
+            Format::C | Format::Rust => {
                 let cause = format!("has no {format} output");
                 return Err(ExportError::Unsupported { target: self.target().name.clone(), cause });
             }

@@ -19,11 +19,13 @@
 //! ```
 
 mod conversion;
+mod directed;
 mod elf;
 mod error;
 mod files;
 mod firmware;
 mod fit;
+mod hex;
 mod kernel;
 mod manifest;
 mod memory;
@@ -32,6 +34,7 @@ mod options;
 mod plan;
 mod program;
 
+pub use directed::{Directed, directed_vectors};
 pub use elf::Segment;
 pub use error::{ExportError, Misfit};
 pub use files::File;

@@ -64,7 +64,9 @@ impl Evaluation {
             samples,
             accuracy: share((0..classes).map(right).sum(), samples),
             majority_baseline: share(totals.iter().copied().max().unwrap_or(0), samples),
-            recall: (0..classes).map(|c| (totals[c] > 0).then(|| share(right(c), totals[c]))).collect(),
+            recall: (0..classes)
+                .map(|c| (totals[c] > 0).then(|| share(right(c), totals[c])))
+                .collect(),
             confusion,
             ties,
         }

@@ -123,7 +123,8 @@ impl FloatModel {
         let parts = self.layers.iter().map(|it| (&it.weights, it.bias.len(), it.mask.as_ref()));
         structure::check(&self.schema, &self.conversion, parts)?;
         for (index, layer) in self.layers.iter().enumerate() {
-            let Extent { weight, bias, output, .. } = layer.extent(layer.output_range.unwrap_or(0.0));
+            let Extent { weight, bias, output, .. } =
+                layer.extent(layer.output_range.unwrap_or(0.0));
             for (what, value) in [("a weight", weight), ("a bias", bias), ("the range", output)] {
                 ensure!(value.is_finite(), "layer {index}: {what} is {value}");
             }
@@ -145,7 +146,8 @@ impl FloatModel {
         };
         let chunks: Vec<_> = samples.par_chunks(CHUNK).map(run_chunk).collect();
         let views: Vec<_> = chunks.iter().map(|chunk| chunk.view()).collect();
-        concatenate(Axis(0), &views).unwrap_or_else(|_| Array2::zeros((0, self.schema.classes.len())))
+        concatenate(Axis(0), &views)
+            .unwrap_or_else(|_| Array2::zeros((0, self.schema.classes.len())))
     }
 
     /// The share of `samples` that the model gets right, with quantization off.

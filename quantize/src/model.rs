@@ -47,8 +47,11 @@ impl Layer {
     ///
     /// Each product's range includes 0, so the bounds also hold for every partial sum, in any order.
     pub fn accumulator_bounds(&self) -> Vec<(i64, i64)> {
-        let mut bounds: Vec<(i64, i64)> =
-            self.bias.iter().map(|&bias| (i64::from(bias).min(0), i64::from(bias).max(0))).collect();
+        let mut bounds: Vec<(i64, i64)> = self
+            .bias
+            .iter()
+            .map(|&bias| (i64::from(bias).min(0), i64::from(bias).max(0)))
+            .collect();
         for row in self.weights.rows() {
             for ((least, greatest), &weight) in bounds.iter_mut().zip(row) {
                 let (a, b) = (-128 * i64::from(weight), 127 * i64::from(weight));
@@ -162,7 +165,8 @@ impl Model {
 
 fn prove_no_overflow(index: usize, layer: &Layer) -> Result<(), Error> {
     for (neuron, (least, greatest)) in layer.accumulator_bounds().into_iter().enumerate() {
-        if let Some(worst) = [least, greatest].into_iter().find(|&sum| i32::try_from(sum).is_err()) {
+        if let Some(worst) = [least, greatest].into_iter().find(|&sum| i32::try_from(sum).is_err())
+        {
             return Err(Error::Overflow { layer: index, neuron, worst });
         }
     }

@@ -101,7 +101,8 @@ impl Model {
 /// The body, once the header vouches for it.
 fn checked_body(bytes: &[u8]) -> Result<&[u8], Error> {
     let cut_off = |expected| Error::CutOff { expected, actual: bytes.len() as u64 };
-    let (header, body) = bytes.split_at_checked(HEADER_BYTES).ok_or(cut_off(HEADER_BYTES as u64))?;
+    let (header, body) =
+        bytes.split_at_checked(HEADER_BYTES).ok_or(cut_off(HEADER_BYTES as u64))?;
     let [version, length, crc] = [2, 3, 4].map(|i| u32::from_le_bytes(header.as_chunks().0[i]));
     if version > VERSION {
         let found = version.into();

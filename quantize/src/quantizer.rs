@@ -46,7 +46,8 @@ pub fn quantize(
     let (mut layers, mut all_scales, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     if !float.needs_calibration() && float.rounding != arithmetic.rounding {
         let (trained, used) = (float.rounding, arithmetic.rounding);
-        warnings.push(format!("the model was trained for {trained} rounding and now rounds {used}"));
+        warnings
+            .push(format!("the model was trained for {trained} rounding and now rounds {used}"));
     }
     let mut input_scale = INPUT_SCALE;
     for (index, (float_layer, range)) in float.layers.iter().zip(ranges).enumerate() {

@@ -27,7 +27,7 @@ pub struct Arithmetic {
 
 impl From<&Target> for Arithmetic {
     fn from(target: &Target) -> Self {
-        Self { rounding: target.rounding, multiplier_bits: target.multiplier_bits.into() }
+        Self { rounding: target.rounding, multiplier_bits: target.max_multiplier().count_ones() }
     }
 }
 

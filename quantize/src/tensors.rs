@@ -41,7 +41,8 @@ impl<'a> TensorFile<'a> {
 
     fn array<D: Dimension>(&self, name: &str) -> Result<Array<f32, D>, Error> {
         let tensor = self.tensors.get(name);
-        let tensor = tensor.ok_or_else(|| Error::Invalid(format!("there is no tensor {name:?}")))?;
+        let tensor =
+            tensor.ok_or_else(|| Error::Invalid(format!("there is no tensor {name:?}")))?;
         let (dtype, shape) = (tensor.dtype(), tensor.shape());
         let values = floats(dtype, tensor.data()).ok_or_else(|| {
             Error::Unsupported(format!("the tensor {name:?} holds {dtype}, and floats are needed"))

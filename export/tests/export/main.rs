@@ -1,0 +1,4 @@
+//! The compiler, through the crate's public interface.
+
+mod directed;
+mod hex;
