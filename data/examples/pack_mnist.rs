@@ -27,8 +27,7 @@ fn pack(samples: &Samples) -> Result<Vec<u8>, &'static str> {
         pixels.chunks(BLOCK_IMAGES * images.ncols()).zip(samples.labels.chunks(BLOCK_IMAGES))
     {
         let labels = labels.iter().map(|&label| label as u8).collect();
-        let ink = pixels.iter().copied().filter(|&pixel| pixel != 0).collect();
-        for section in [labels, runs(pixels), ink] {
+        for section in [labels].into_iter().chain(sections(pixels)) {
             packed.extend((section.len() as u32).to_le_bytes());
             packed.extend(section);
         }
@@ -36,14 +35,18 @@ fn pack(samples: &Samples) -> Result<Vec<u8>, &'static str> {
     Ok(packed)
 }
 
-fn runs(mut pixels: &[u8]) -> Vec<u8> {
-    let mut runs = Vec::new();
-    while !pixels.is_empty() {
-        let gap = pixels.iter().take(u8::MAX.into()).take_while(|&&pixel| pixel == 0).count();
+fn sections(mut pixels: &[u8]) -> [Vec<u8>; 3] {
+    let [mut runs, mut ends, mut middles] = [const { Vec::new() }; 3];
+    while let Some(gap) = pixels.iter().position(|&pixel| pixel != 0) {
+        // A gap too long for a byte is broken by a run of one zero.
+        let gap = gap.min(u8::MAX.into());
         let length =
-            pixels[gap..].iter().take(LONGEST_RUN).take_while(|&&pixel| pixel != 0).count();
+            pixels[gap..].iter().take(LONGEST_RUN).take_while(|&&pixel| pixel != 0).count().max(1);
+        let run;
+        (run, pixels) = pixels[gap..].split_at(length);
         runs.extend([gap as u8, length as u8]);
-        pixels = &pixels[gap + length..];
+        ends.extend([run[0], if length > 1 { run[length - 1] } else { 0 }]);
+        middles.extend(run.get(1..length - 1).unwrap_or_default());
     }
-    runs
+    [runs, ends, middles]
 }

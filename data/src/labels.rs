@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
+
 use crate::error::{Problem, listed, within};
 use crate::limits;
 
@@ -26,9 +29,13 @@ impl Labels {
         self.indices.push(index);
     }
 
-    /// Adds a sample's class.
+    /// Adds a sample's class. Accents count the same whether they are composed or, as macOS writes them, apart.
     pub fn push_class(&mut self, name: &str) -> Result<(), Problem> {
-        self.push(name);
+        if name.is_ascii() {
+            self.push(name)
+        } else {
+            self.push(&name.nfc().collect::<String>())
+        }
         within(
             self.names.len(),
             limits::CLASSES,
@@ -38,6 +45,11 @@ impl Labels {
 
     /// Refuses labels that no classifier can be trained on.
     pub fn check_trainable(&self) -> Result<(), Problem> {
+        if let Some(spellings) = self.respelled() {
+            let advice =
+                "look like one class; spell them alike, or give them clearly different names";
+            return Err(Problem::Unsuitable(format!("the labels {} {advice}", listed(spellings))));
+        }
         let (classes, samples) = (self.names.len(), self.indices.len());
         let fractions = self
             .names
@@ -57,6 +69,14 @@ impl Labels {
             return Ok(());
         };
         Err(Problem::Unsuitable(format!("{fault}; --label picks a table's label column")))
+    }
+
+    /// Names that differ only in case, width or a final full stop. Short ones, such as `a` and `A`, may be meant.
+    fn respelled(&self) -> Option<Vec<&String>> {
+        let fold =
+            |name: &&String| name.nfkc().collect::<String>().trim_end_matches('.').to_lowercase();
+        let words = self.names.iter().filter(|name| name.chars().count() > 2);
+        words.into_group_map_by(fold).into_values().filter(|spellings| spellings.len() > 1).min()
     }
 
     /// Each sample's index into `classes`.

@@ -36,7 +36,7 @@ pub fn test() -> Samples {
 fn unpack(mut packed: &[u8]) -> Samples {
     let mut blocks = Vec::new();
     while !packed.is_empty() {
-        blocks.push([(); 3].map(|()| {
+        blocks.push([(); 4].map(|()| {
             let (length, rest) =
                 packed.split_first_chunk().expect("a section starts with its length");
             let section;
@@ -50,23 +50,27 @@ fn unpack(mut packed: &[u8]) -> Samples {
     pixels
         .par_chunks_mut(BLOCK_IMAGES * PIXELS)
         .zip(blocks)
-        .for_each(|(pixels, [_, runs, ink])| paint(pixels, runs, ink));
+        .for_each(|(pixels, [_, runs, ends, middles])| paint(pixels, runs, ends, middles));
     Samples { features: Features::Pixels(matrix(pixels, PIXELS)), labels }
 }
 
-fn paint(mut pixels: &mut [u8], runs: &[u8], mut ink: &[u8]) {
-    for &[gap, length] in runs.as_chunks().0 {
+fn paint(mut pixels: &mut [u8], runs: &[u8], ends: &[u8], mut middles: &[u8]) {
+    for (&[gap, length], &[first, last]) in runs.as_chunks().0.iter().zip(ends.as_chunks().0) {
         let length = usize::from(length);
+        let middle = length.saturating_sub(2);
         pixels = &mut pixels[gap.into()..];
         // Copying a fixed length and wiping the excess is faster than copying a length that varies.
-        if let (Some(to), Some(from)) = (pixels.get_mut(..2 * LONGEST_RUN), ink.get(..LONGEST_RUN))
+        if let (Some(to), Some(from)) =
+            (pixels.get_mut(1..2 * LONGEST_RUN), middles.get(..LONGEST_RUN))
         {
             to[..LONGEST_RUN].copy_from_slice(from);
-            to[length..][..LONGEST_RUN].fill(0);
+            to[middle..][..LONGEST_RUN].fill(0);
         } else {
-            pixels[..length].copy_from_slice(&ink[..length]);
+            pixels[1..][..middle].copy_from_slice(&middles[..middle]);
         }
+        pixels[length - 1] = last;
+        pixels[0] = first;
         pixels = &mut pixels[length..];
-        ink = &ink[length..];
+        middles = &middles[middle..];
     }
 }

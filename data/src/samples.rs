@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, Axis, s};
 
+use crate::schema::Schema;
 use crate::split;
 
 /// Raw values, one sample a row, in standard layout.
@@ -119,6 +120,23 @@ impl Samples {
     pub fn hold_out(&self, fraction: f64, seed: u64) -> (Self, Self) {
         let split = split::stratified(&self.labels, fraction, seed);
         (self.select(&split.train), self.select(&split.test))
+    }
+
+    /// [`hold_out`](Self::hold_out) for the data of `schema`. Windows overlap, so the last of each class are set
+    /// aside instead, and those before them that could share a row with them are dropped.
+    pub fn validation_split(&self, schema: &Schema, fraction: f64, seed: u64) -> (Self, Self) {
+        let Some((window, stride)) = schema.reading.windows() else {
+            return self.hold_out(fraction, seed);
+        };
+        let split::Split { mut train, test } = split::in_order(&self.labels, fraction, 1);
+        let overlaps = |index: usize| {
+            let next = test.get(test.partition_point(|&held_out| held_out < index));
+            next.is_some_and(|&next| {
+                self.labels[next] == self.labels[index] && next - index < window.div_ceil(stride)
+            })
+        };
+        train.retain(|&index| !overlaps(index));
+        (self.select(&train), self.select(&test))
     }
 
     /// The number of samples in each of `classes` classes.

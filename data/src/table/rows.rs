@@ -197,7 +197,10 @@ impl Parser {
                 "{name} has no value ({}); fill it in, remove the row or --ignore the column",
                 quoted(cell)
             ),
-            false => format!("{} in {name} {cause} (--ignore leaves a column out)", quoted(cell)),
+            false => format!(
+                "{} in {name} {cause} (--ignore leaves a column out, --label makes it the label)",
+                quoted(cell)
+            ),
         }
     }
 }
