@@ -100,11 +100,11 @@ impl Elf {
         check_identity(file)?;
         let header = Header::parse(file).or(Err(ElfError::Corrupt("header")))?;
         let mut budget = Budget(file.len().saturating_mul(8));
-        let segments = read_segments(header, file, &mut budget)?;
+        let (sections, symbols) = read_names(header, file, &mut budget)?;
+        let segments = read_segments(header, file, &sections, &mut budget)?;
         if segments.is_empty() {
             return Err(ElfError::NotLinked);
         }
-        let (sections, symbols) = read_names(header, file, &mut budget)?;
         Ok(Self { entry: header.e_entry(Le), segments, sections, symbols })
     }
 
@@ -166,23 +166,33 @@ fn check_identity(file: &[u8]) -> Result<(), ElfError> {
 fn read_segments(
     header: &Header,
     file: &[u8],
+    sections: &[Section],
     budget: &mut Budget,
 ) -> Result<Vec<Segment>, ElfError> {
     let table = header.program_headers(Le, file).or(Err(ElfError::Corrupt("program headers")))?;
-    table
-        .iter()
-        .filter(|segment| segment.p_type(Le) == elf::PT_LOAD && segment.p_memsz(Le) > 0)
-        .map(|segment| {
-            let stored =
-                if segment.p_filesz(Le) == 0 { Ok(&[][..]) } else { segment.data(Le, file) };
-            Ok(Segment {
-                address: segment.p_vaddr(Le),
-                load_address: segment.p_paddr(Le),
-                size: segment.p_memsz(Le),
-                bytes: budget.copy(stored.ok(), "segments")?.to_vec(),
-            })
-        })
-        .collect()
+    let first_section =
+        sections.iter().filter(|section| section.size > 0).map(|section| section.address).min();
+    let mut segments = Vec::new();
+    for entry in table.iter().filter(|entry| entry.p_type(Le) == elf::PT_LOAD) {
+        let (address, size) = (entry.p_vaddr(Le), entry.p_memsz(Le));
+        let stored = if entry.p_filesz(Le) == 0 { Ok(&[][..]) } else { entry.data(Le, file) };
+        let stored = budget.copy(stored.ok(), "segments")?;
+        // Without a script, linkers load the file's own headers just below the first section,
+        // where a bare machine has no memory.
+        let headers = match first_section {
+            Some(first) if entry.p_offset(Le) == 0 => first.saturating_sub(address).min(size),
+            _ => 0,
+        };
+        if headers < size {
+            segments.push(Segment {
+                address: address + headers,
+                load_address: entry.p_paddr(Le).wrapping_add(headers),
+                size: size - headers,
+                bytes: stored.get(headers as usize..).unwrap_or_default().to_vec(),
+            });
+        }
+    }
+    Ok(segments)
 }
 
 fn read_names(

@@ -18,6 +18,8 @@ use crate::processor::{AnyProcessor, Observer, Processor};
 use crate::symbols::Functions;
 use crate::trace::Step;
 
+const MAX_ADDED_BYTES: u32 = 256 << 20;
+
 /// Why a machine could not be built or loaded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -46,6 +48,9 @@ pub enum SetupError {
         /// The machine's memories, as text.
         map: String,
     },
+    /// An added memory of this size is past the limit.
+    #[error("a memory of {0} bytes is larger than the limit of {limit} MiB", limit = MAX_ADDED_BYTES >> 20)]
+    TooLarge(u32),
     /// An added memory would share addresses with another, or pass the end of the address space.
     #[error("a memory of {size} bytes at {base:#010x} does not fit beside the others ({map})")]
     Overlap {
@@ -110,6 +115,8 @@ impl Machine {
                 return Err(SetupError::Segment { address, len, map: self.memory_map() });
             }
         }
+        // Addresses that could not be fetched before may hold code now.
+        self.processor.redirect(true);
         if !self.memory.is_executable(elf.entry) {
             return Err(SetupError::Entry { entry: elf.entry, map: self.memory_map() });
         }
@@ -194,6 +201,9 @@ impl Machine {
 
     /// Adds zeroed memory for data and code outside the TCMs.
     pub fn add_memory(&mut self, base: u32, size: u32) -> Result<(), SetupError> {
+        if size > MAX_ADDED_BYTES {
+            return Err(SetupError::TooLarge(size));
+        }
         if base.checked_add(size).is_none() || self.memory.overlapping(base, size).is_some() {
             return Err(SetupError::Overlap { base, size, map: self.memory_map() });
         }

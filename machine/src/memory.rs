@@ -53,6 +53,8 @@ pub enum AccessError {
 pub(crate) struct Region {
     pub name: &'static str,
     pub base: u32,
+    size: usize,
+    /// All of them, except in flash: there only as many as the host has programmed.
     bytes: Vec<u8>,
     /// Flags for each byte; empty until one is set, which keeps plain accesses cheap.
     flags: Vec<u8>,
@@ -64,7 +66,21 @@ impl Region {
     /// Zeroed memory that the firmware can read and write, but not run.
     pub fn new(name: &'static str, base: u32, size: u32) -> Self {
         let bytes = vec![0; size as usize];
-        Self { name, base, bytes, flags: Vec::new(), writable: true, executable: false }
+        Self {
+            name,
+            base,
+            size: bytes.len(),
+            bytes,
+            flags: Vec::new(),
+            writable: true,
+            executable: false,
+        }
+    }
+
+    /// Erased flash, which takes no room until the host programs it. Accesses past the programmed
+    /// part are refused as unmapped.
+    pub fn flash(base: u32, size: u32) -> Self {
+        Self { size: size as usize, ..Self::new("flash", base, 0).executable().read_only() }
     }
 
     /// Lets the core fetch instructions from it.
@@ -78,7 +94,7 @@ impl Region {
     }
 
     pub fn size(&self) -> usize {
-        self.bytes.len()
+        self.size
     }
 
     #[inline]
@@ -91,9 +107,18 @@ impl Region {
         (&mut self.bytes, &self.flags)
     }
 
+    /// Makes room for the host to program `len` bytes at `address`, if they belong here.
+    fn extend(&mut self, address: u32, len: usize) {
+        let end = (address.wrapping_sub(self.base) as usize).saturating_add(len);
+        if self.bytes.len() < end && end <= self.size {
+            self.bytes.resize(end.next_multiple_of(4), 0xff);
+            self.flags.resize(self.bytes.len(), 0);
+        }
+    }
+
     fn set_flag(&mut self, range: Range<usize>, flag: u8) {
         if self.flags.is_empty() {
-            self.flags = vec![0; self.size()];
+            self.flags = vec![0; self.bytes.len()];
         }
         self.flags[range].iter_mut().for_each(|flags| *flags |= flag);
     }
@@ -172,6 +197,7 @@ impl Memory {
 
     /// Writes as the host does.
     pub fn poke(&mut self, address: u32, bytes: &[u8]) -> Result<(), AccessError> {
+        self.regions.iter_mut().for_each(|region| region.extend(address, bytes.len()));
         let (index, range) = self.locate(Access::Write, address, bytes.len())?;
         let flags = self.regions[index].flags_in(range.clone());
         self.overwrite(index, range, flags).copy_from_slice(bytes);
@@ -187,7 +213,7 @@ impl Memory {
     ) -> Result<(usize, Range<usize>), AccessError> {
         for (index, region) in self.regions.iter().enumerate() {
             let start = address.wrapping_sub(region.base) as usize;
-            if start <= region.size() && len <= region.size() - start {
+            if start <= region.bytes.len() && len <= region.bytes.len() - start {
                 return Ok((index, start..start + len));
             }
         }

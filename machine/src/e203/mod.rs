@@ -26,6 +26,7 @@ use crate::scalar::{Class, Effect, Operation};
 /// The start of the flash window, and as much of it as 24-bit SPI addresses reach.
 const FLASH_BASE: u32 = 0x2000_0000;
 const FLASH_BYTES: u32 = 16 << 20;
+const FLASH_END: u32 = FLASH_BASE + FLASH_BYTES;
 /// From here up, the SoC answers an address outside the TCMs with zero instead of an error.
 const SILENT_BASE: u32 = 0x8000_0000;
 /// Enough to find the size of the DTCM by probing, and too few to work with missing memory.
@@ -110,7 +111,7 @@ impl E203 {
             Region::new("ITCM", itcm.base, itcm.size).executable(),
         ]);
         if memory.overlapping(FLASH_BASE, FLASH_BYTES).is_none() {
-            memory.add(Region::new("flash", FLASH_BASE, FLASH_BYTES).executable().read_only());
+            memory.add(Region::flash(FLASH_BASE, FLASH_BYTES));
         }
         memory
     }
@@ -258,6 +259,7 @@ impl Platform for E203 {
             (AccessError::Unmapped { address, .. }, None) if soc::is_device(address) => {
                 Ok(self.soc.read(address, cycle))
             }
+            (AccessError::Unmapped { address: FLASH_BASE..FLASH_END, .. }, None) => Ok(u32::MAX),
             (AccessError::Unmapped { access, address, .. }, _) if address >= SILENT_BASE => {
                 let first = Strays { count: 0, pc, access, address, dtcm_bytes: self.dtcm.size };
                 let strays = self.strays.get_or_insert(first);
