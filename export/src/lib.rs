@@ -38,6 +38,7 @@ pub use directed::{Directed, directed_vectors};
 pub use elf::Segment;
 pub use error::{ExportError, Misfit};
 pub use files::File;
+pub use kernel::zvt::header as zvt_header;
 pub use manifest::{Manifest, ManifestError};
 pub use options::{Format, MAX_BATCH, Options, identifier};
 pub use plan::{

@@ -1,7 +1,7 @@
 //! The allocator with which a kernel lays out its weights and its workspace.
 
 use mulshift_quantize::Layer;
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2, indices, s};
 
 use crate::plan::{Buffer, StoredTile, Tile, Tiles};
 
@@ -76,13 +76,20 @@ impl Memory {
     /// Adds layer `index`'s weights as whole tiles, padded with zeros: for each output tile, its
     /// input tiles in order, without those that are all zero.
     pub fn tiles(&mut self, index: usize, layer: &Layer, tile: Tile) -> Tiles {
+        self.panels(index, layer, tile, 1)
+    }
+
+    /// Like [`Self::tiles`], for a kernel that takes each input tile to `panel` output tiles at once.
+    pub fn panels(&mut self, index: usize, layer: &Layer, tile: Tile, panel: usize) -> Tiles {
         let Tile { rows, columns } = tile;
         let (inputs, outputs) = layer.weights.dim();
         let mut stored =
             Array2::from_elem((inputs.div_ceil(rows), outputs.div_ceil(columns)), None);
         let mut packed = Vec::new();
-        for column in 0..stored.ncols() {
-            for row in 0..stored.nrows() {
+        let (steps, width) = stored.dim();
+        for first in (0..width).step_by(panel) {
+            for (row, column) in indices((steps, panel.min(width - first))) {
+                let column = first + column;
                 let block = block(layer, tile, row, column);
                 if block.iter().all(|&weight| weight == 0) {
                     continue;
@@ -96,9 +103,13 @@ impl Memory {
                 stored[(row, column)] = Some(StoredTile { offset, row_stride: columns });
             }
         }
+        let order = match panel {
+            1 => "[output tile][input tile]".into(),
+            _ => format!("[panel][input tile][up to {panel} output tiles]"),
+        };
         let about = format!(
             "Layer {index}, {inputs} inputs x {outputs} outputs, as {} of {} tiles \
-             [output tile][input tile][{rows} inputs][{columns} outputs].",
+             {order}[{rows} inputs][{columns} outputs].",
             packed.len() / (rows * columns),
             stored.len()
         );

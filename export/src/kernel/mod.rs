@@ -18,6 +18,7 @@ mod portable;
 mod scalar;
 mod systolic;
 mod text;
+pub(crate) mod zvt;
 
 use mulshift_hardware::{Core, Target};
 use mulshift_quantize::Model;
@@ -78,13 +79,10 @@ pub(crate) struct Code {
 
 /// The kernel for a target.
 pub(crate) fn for_target(target: &Target) -> Result<Box<dyn Kernel>, ExportError> {
-    Ok(match (target.core, target.systolic) {
-        (Core::E203, Some(array)) => Box::new(systolic::SystolicKernel(array)),
-        (Core::E203, None) => Box::new(scalar::ScalarKernel),
-        (Core::Portable, _) => Box::new(portable::PortableKernel),
-        (Core::Coral, _) => {
-            let cause = "has no kernel".into();
-            return Err(ExportError::Unsupported { target: target.name.clone(), cause });
-        }
+    Ok(match (target.systolic, &target.zvt) {
+        (Some(array), _) => Box::new(systolic::SystolicKernel(array)),
+        (_, Some(engine)) => Box::new(zvt::ZvtKernel::new(target, engine)?),
+        _ if target.core == Core::Portable => Box::new(portable::PortableKernel),
+        _ => Box::new(scalar::ScalarKernel),
     })
 }
