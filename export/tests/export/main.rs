@@ -2,3 +2,4 @@
 
 mod directed;
 mod hex;
+mod zvt;
