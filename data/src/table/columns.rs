@@ -161,7 +161,12 @@ fn default_label(layout: &Layout, candidates: &[usize]) -> Option<(usize, &'stat
         return Some((named, "by its name"));
     }
     let is_blank = |at| layout.column(at).all(str::is_empty);
-    let last = candidates.iter().copied().rfind(|&at| !is_blank(at))?;
+    let marks_rows = |at| {
+        bookkeeping(layout, at).is_some()
+            && layout.column(at).count() > 20
+            && layout.column(at).all_unique()
+    };
+    let last = candidates.iter().copied().rfind(|&at| !is_blank(at) && !marks_rows(at))?;
     // Images saved as rows have the label first, and end in a corner pixel that is nearly always the same.
     let is_nearly_constant = |at| {
         5 * layout.column(at).counts().into_values().max().unwrap_or(0)
@@ -191,7 +196,12 @@ fn bookkeeping(layout: &Layout, at: usize) -> Option<&'static str> {
     let words = words(&layout.names[at]);
     let words = words.iter().map(String::as_str).collect_vec();
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
-    if matches!(words[..], [.., "id" | "uuid"] | ["index" | "idx"] | ["unnamed", "0"])
+    let names_a_source = matches!(
+        words[..],
+        ["subject" | "participant" | "patient" | "user" | "session" | "recording"]
+    );
+    if (names_a_source
+        || matches!(words[..], [.., "id" | "uuid"] | ["index" | "idx"] | ["unnamed", "0"]))
         && !cells.iter().any(|cell| is_fraction(cell))
     {
         return Some("is an identifier");

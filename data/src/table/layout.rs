@@ -16,7 +16,7 @@ use crate::schema::unnamed_column;
 /// The rows that decisions are made on, unless they are so long that fewer fill [`SAMPLE_BYTES`].
 pub const SAMPLE_ROWS: usize = 1000;
 const SAMPLE_BYTES: usize = 1 << 18;
-/// The rows that are looked at however long they are, and that the delimiter is chosen on.
+/// The rows that the delimiter is chosen on. Long rows get more room, so that there are as many.
 const FEW_ROWS: usize = 32;
 
 /// The usual names of a label column, in order of preference.
@@ -44,7 +44,7 @@ impl<'a> Layout<'a> {
         let mut bytes = 0;
         let count = records.iter().take(SAMPLE_ROWS).enumerate().take_while(|(index, record)| {
             bytes += record.text.len();
-            *index < FEW_ROWS || bytes <= SAMPLE_BYTES
+            bytes <= SAMPLE_BYTES || *index < FEW_ROWS && bytes <= 8 * SAMPLE_BYTES || *index < 3
         });
         let records = &records[..count.count()];
         let delimiter = delimiter(records);
@@ -187,8 +187,11 @@ impl<'r, 'a> Top<'r, 'a> {
     /// Whether a row is the `0,1,2,…` that pandas writes for columns without names.
     fn counts_columns(&self, at: usize) -> bool {
         let numbers: Vec<_> = self.rows[at].iter().filter(|cell| is_number(cell)).collect();
-        let fractions_follow =
-            || self.rows.get(at + 1).is_some_and(|row| row.iter().any(|cell| cell.contains('.')));
+        let fractions_follow = || {
+            self.rows
+                .get(at + 1)
+                .is_some_and(|row| row.iter().any(|cell| cell.contains(['.', ','])))
+        };
         at == 0
             && numbers.iter().enumerate().all(|(index, cell)| cell.parse() == Ok(index))
             && (numbers.len() >= 8 || numbers.len() >= 3 && fractions_follow())

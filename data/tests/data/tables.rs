@@ -67,6 +67,7 @@ fn the_header_decision_and_row_count_are_reported() {
         assert_noted(&named, "the header is line 1");
         assert_noted(&named, "read 4 rows");
     }
+    assert_noted(&read("0;1;2;kind\n1,5;2;3;a\n4;5;6;b\n7;8;9;a\n").unwrap(), "read 3 rows");
     let forced = Reading { header: Some(true), ..Reading::default() };
     assert_eq!(columns(&open_bytes("400,9\n1,0\n3,1\n5,0\n", &forced).unwrap()), ["400"]);
 }
@@ -161,6 +162,11 @@ fn identifiers_and_times_are_left_out_unless_kept() {
     let dataset = read(&text).unwrap();
     assert_eq!(columns(&dataset), ["rise_time", "refractive_index"]);
     assert_noted(&dataset, "left out \"sampleId\"");
+    let rows: String = (0..40).map(|n| format!("{},1.5,{},{n}\n", n / 10, n % 2)).collect();
+    assert_eq!(
+        columns(&read("subject,x,activity_id,timestamp\n".to_owned() + &rows).unwrap()),
+        ["x"]
+    );
     assert_eq!(
         columns(
             &open_bytes(&text, &Reading { keep: vec!["time".into()], ..Reading::default() })
