@@ -60,6 +60,7 @@ pub struct Recipe {
     /// Decides every random number.
     pub seed: u64,
     /// AdamW's peak rate, reached after a tenth of the steps. It then falls evenly to zero.
+    /// When fine-tuning, it is a share of each layer's mean weight magnitude.
     pub learning_rate: f32,
     /// AdamW's decay of the weights.
     pub weight_decay: f32,
@@ -83,45 +84,78 @@ const PLAIN_SAMPLES: usize = 6_000_000;
 /// However few the samples, a network needs about this many steps.
 const FEWEST_STEPS: usize = 1500;
 
+/// The weights of the network that the settings for warped images were chosen on.
+const USUAL_WEIGHTS: f32 = 55e3;
+
 impl Recipe {
     /// The settings that suit these training `samples`.
     pub fn new(options: &Options, start: &Start, schema: &Schema, samples: &Samples) -> Self {
         let (count, classes) = (samples.len().max(1), schema.classes.len());
-        let is_warped = options.augment && are_strokes(samples, &schema.shape, classes);
-        let is_best = options.effort == Effort::Best;
-        let largest_batch = if is_warped && is_best { 256 } else { 128 };
-        let batch_size = (count / 32).next_power_of_two().clamp(16, largest_batch);
-        let batch_size = options.batch_size.unwrap_or(batch_size).min(count);
-
-        // Plain samples are learned by heart in the end, and warped ones are new in each epoch.
-        let epochs = if is_warped {
-            WARPED_SAMPLES.div_ceil(count).clamp(3, 400) * if is_best { 15 } else { 1 }
-        } else {
-            let for_steps = FEWEST_STEPS.div_ceil(count.div_ceil(batch_size.max(1))).min(400);
-            PLAIN_SAMPLES.div_ceil(count).min(30).max(for_steps) * if is_best { 4 } else { 1 }
-        };
         let is_fine_tuning = matches!(start, Start::From(_));
-        let epochs =
-            options.epochs.unwrap_or(if is_fine_tuning { epochs.div_ceil(4) } else { epochs });
+        let length = |usual: usize| {
+            options.epochs.unwrap_or(if is_fine_tuning { usual.div_ceil(4) } else { usual })
+        };
+        let mut recipe = if options.augment && are_strokes(samples, &schema.shape, classes) {
+            Self::warped(options, count, start.weights(classes) as f32 / USUAL_WEIGHTS, length)
+        } else {
+            Self::plain(options, count, classes, length)
+        };
+        recipe.weight_classes = samples.has_rare_classes(classes);
+        if is_fine_tuning {
+            (recipe.learning_rate, recipe.weight_decay) = (0.02, 0.05);
+        }
+        recipe
+    }
+
+    /// For samples that are the same in every epoch, and so are learned by heart in the end. Decay
+    /// holds that off. The fewer the samples, the more of it a network needs; but the more classes
+    /// it must tell apart, the less it can bear.
+    fn plain(
+        options: &Options,
+        count: usize,
+        classes: usize,
+        length: impl Fn(usize) -> usize,
+    ) -> Self {
+        let batch_size = batch_size(options, count, 128);
+        let for_steps = FEWEST_STEPS.div_ceil(count.div_ceil(batch_size.max(1))).min(400);
+        let quick = PLAIN_SAMPLES.div_ceil(count).min(30).max(for_steps);
+        let decay = (40.0 / (count as f32).sqrt()).min(1.0);
         Self {
-            epochs,
+            epochs: length(if options.effort == Effort::Best { 4 * quick } else { quick }),
             batch_size,
             seed: options.seed,
-            learning_rate: if is_fine_tuning {
-                0.02
-            } else if is_warped && !is_best {
-                8e-3
-            } else {
-                5e-3
-            },
-            weight_decay: if is_warped || is_fine_tuning {
-                0.05
-            } else {
-                plain_decay(count, classes)
-            },
-            label_smoothing: if is_warped { 0.05 } else { 0.1 },
-            warp: is_warped.then(|| strength(epochs.saturating_mul(count), start.weights(classes))),
-            weight_classes: samples.has_rare_classes(classes),
+            learning_rate: 5e-3,
+            weight_decay: decay * (4.0 / classes as f32).sqrt().min(1.0),
+            label_smoothing: 0.1,
+            warp: None,
+            weight_classes: false,
+            qat: options.qat,
+        }
+    }
+
+    /// For images that are new in every epoch. Longer runs and larger networks master stronger warps.
+    /// `size` is the network's, relative to the usual one.
+    fn warped(options: &Options, count: usize, size: f32, length: impl Fn(usize) -> usize) -> Self {
+        // A small network learns more slowly, and its epochs cost less.
+        let (factor, largest_batch) = match options.effort {
+            Effort::Quick => (size.recip().clamp(1.0, 3.0), 128),
+            Effort::Best => (15.0, 256),
+        };
+        let epochs =
+            length((WARPED_SAMPLES.div_ceil(count).clamp(3, 400) as f32 * factor) as usize);
+        // From 0 at 300,000 images to 1 at a hundred times that.
+        let duration = ((epochs as f32 * count as f32 / 3e5).log10() / 2.0).clamp(0.0, 1.0);
+        let capacity = size.powf(0.15).clamp(0.5, 1.1);
+        let (affine, elastic) = (0.55 + 0.45 * duration, 1.5 * duration * capacity);
+        Self {
+            epochs,
+            batch_size: batch_size(options, count, largest_batch),
+            seed: options.seed,
+            learning_rate: 0.01 - 0.007 * duration,
+            weight_decay: 0.05,
+            label_smoothing: 0.05,
+            warp: Some(Warp { affine: affine * capacity, elastic: elastic * capacity }),
+            weight_classes: false,
             qat: options.qat,
         }
     }
@@ -133,17 +167,9 @@ impl Recipe {
     }
 }
 
-/// With no warps, decay alone keeps a network from learning noise. The fewer the samples, the more
-/// it needs; but the more classes it must tell apart, the less it can bear.
-fn plain_decay(samples: usize, classes: usize) -> f32 {
-    (40.0 / (samples as f32).sqrt()).min(1.0) * (4.0 / classes as f32).sqrt().min(1.0)
-}
-
-/// Warps that a network of that many `weights` can master from that many `images`.
-fn strength(images: usize, weights: usize) -> Warp {
-    let length = ((images as f32 / 3e5).log10() / 2.0).clamp(0.0, 1.0);
-    let capacity = (weights as f32 / 55e3).powf(0.25).clamp(0.5, 1.1);
-    Warp { affine: (0.55 + 0.35 * length) * capacity, elastic: 1.6 * length * capacity * capacity }
+/// The user's batch size, or one that gives an epoch a few dozen steps.
+fn batch_size(options: &Options, count: usize, largest: usize) -> usize {
+    options.batch_size.unwrap_or((count / 32).next_power_of_two().clamp(16, largest)).min(count)
 }
 
 impl fmt::Display for Recipe {

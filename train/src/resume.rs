@@ -1,7 +1,5 @@
 //! The state that an unfinished run keeps in its checkpoint.
 
-use std::collections::BTreeMap;
-
 use mulshift_data::{Features, Samples};
 use mulshift_quantize::{Arithmetic, FloatModel, Resume};
 
@@ -11,7 +9,7 @@ use crate::recipe::Recipe;
 use crate::simd::Aligned;
 
 /// Everything that decides a run's result. A checkpoint resumes only the run that wrote it.
-pub struct Identity(BTreeMap<String, String>);
+pub struct Identity([(&'static str, String); 5]);
 
 impl Identity {
     pub fn new(
@@ -40,23 +38,23 @@ impl Identity {
         let parts = [
             ("data", format!("{} samples with checksum {:08x}", samples.len(), data.finalize())),
             ("recipe", recipe.to_string()),
-            ("settings", serde_json::json!(recipe).to_string()),
             ("start", format!("a network with checksum {:08x}", network.finalize())),
             ("target", format!("{rounding} rounding with a {multiplier_bits}-bit multiplier")),
+            ("settings", format!("{recipe:?}")),
         ];
-        Self(parts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+        Self(parts)
     }
 
     /// The state of this run, whose network is now `mlp`.
-    pub fn save(&self, mlp: &mut Mlp) -> Resume {
+    pub fn save(self, mlp: &mut Mlp) -> Resume {
         let tensors = moments(mlp).map(|(name, values)| (name, values.to_vec())).collect();
-        Resume { tensors, metadata: self.0.clone() }
+        Resume { tensors, metadata: self.0.map(|(name, value)| (name.to_owned(), value)).into() }
     }
 
     /// Refuses a state that another run saved.
     pub fn check(&self, saved: &Resume) -> Result<(), Error> {
         for (name, ours) in &self.0 {
-            let difference = match saved.metadata.get(name) {
+            let difference = match saved.metadata.get(*name) {
                 Some(theirs) if theirs == ours => continue,
                 Some(theirs) => {
                     format!("differs in its {name}: it has {theirs}, and this run has {ours}")

@@ -50,6 +50,8 @@ pub struct Trainer<'a> {
     mlp: Mlp,
     history: Vec<Epoch>,
     seconds: Vec<f64>,
+    /// Whether an epoch failed, which leaves the network half updated.
+    has_failed: bool,
 }
 
 impl<'a> Trainer<'a> {
@@ -110,7 +112,7 @@ impl<'a> Trainer<'a> {
             mlp.scale_rates_to(&start);
         }
         let objective = Objective::new(&recipe, samples, schema.classes.len());
-        let (history, seconds) = Default::default();
+        let (history, seconds, has_failed) = Default::default();
         Ok(Self {
             recipe,
             arithmetic,
@@ -122,6 +124,7 @@ impl<'a> Trainer<'a> {
             mlp,
             history,
             seconds,
+            has_failed,
         })
     }
 
@@ -151,9 +154,11 @@ impl<'a> Trainer<'a> {
     /// Trains for one more epoch.
     pub fn run_epoch(&mut self) -> Result<Epoch, Error> {
         ensure!(!self.is_finished(), "all {} epochs are done", self.recipe.epochs);
+        self.check_health()?;
         let started = Instant::now();
         // Within a scope the whole epoch stays on one of the pool's threads, and in its caches.
-        let epoch = rayon::scope(|_| self.train_on_every_sample())?;
+        let epoch = rayon::scope(|_| self.train_on_every_sample())
+            .inspect_err(|_| self.has_failed = true)?;
         self.seconds.push(started.elapsed().as_secs_f64());
         self.history.push(epoch);
         Ok(epoch)
@@ -171,6 +176,7 @@ impl<'a> Trainer<'a> {
 
     /// The model as it is now, with its history.
     pub fn model(&self) -> Result<FloatModel, Error> {
+        self.check_health()?;
         let layers = self.mlp.layers.iter().map(|layer| layer.to_float(self.recipe.qat));
         let (layers, history) = (layers.collect::<Result<_, _>>()?, self.history.clone());
         let model = FloatModel { layers, history, ..self.start.clone() };
@@ -209,8 +215,16 @@ impl<'a> Trainer<'a> {
         let mut mlp = Mlp::new(&saved, self.mlp.arithmetic, self.level)?;
         resume::restore(&mut mlp, &saved.resume)?;
         mlp.rates.clone_from(&self.mlp.rates);
-        (self.mlp, self.history) = (mlp, saved.history);
+        (self.mlp, self.history, self.has_failed) = (mlp, saved.history, false);
         Ok(())
+    }
+
+    fn check_health(&self) -> Result<(), Error> {
+        if self.has_failed {
+            Err(Error::Diverged { epoch: self.history.len() + 1 })
+        } else {
+            Ok(())
+        }
     }
 
     fn identity(&self) -> Identity {

@@ -1,0 +1,8 @@
+//! Training through its public interface.
+
+mod arithmetic;
+mod defaults;
+mod fixtures;
+mod images;
+mod refusals;
+mod reproducibility;
