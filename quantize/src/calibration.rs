@@ -1,6 +1,8 @@
 //! Choosing the output range of a layer that training did not give one.
 
-use ndarray::ArrayView2;
+use ndarray::{ArrayView1, ArrayView2};
+
+use crate::scales::largest_magnitude;
 
 /// The share of samples that may be outliers, however wild, without widening a range.
 const OUTLIERS: f64 = 0.01;
@@ -10,7 +12,7 @@ const HEADROOM: f32 = 1.5;
 
 /// The range of a hidden layer, given its float outputs with one sample a row.
 pub(crate) fn hidden_range(outputs: ArrayView2<f32>) -> f32 {
-    robust_maximum(outputs.outer_iter().map(|row| crate::scales::largest_magnitude(row)).collect())
+    robust_maximum(outputs.outer_iter().map(largest_magnitude).collect())
 }
 
 /// The range of the last layer.
@@ -19,7 +21,7 @@ pub(crate) fn hidden_range(outputs: ArrayView2<f32>) -> f32 {
 /// runner-up and, where it is negative, the winner. A clear winner may saturate, and so may the
 /// losers, which leaves finer steps for close calls.
 pub(crate) fn class_range(outputs: ArrayView2<f32>) -> f32 {
-    let peak = |row: ndarray::ArrayView1<f32>| {
+    let peak = |row: ArrayView1<f32>| {
         let best_two = |(best, next): (f32, f32), &x: &f32| (best.max(x), next.max(best.min(x)));
         let (best, next) = row.iter().fold((f32::MIN, f32::MIN), best_two);
         // Winners count in part, so that outputs still tell a sure answer from a fair one.
@@ -36,4 +38,10 @@ fn robust_maximum(mut peaks: Vec<f32>) -> f32 {
     let Some(&largest) = peaks.last() else { return 0.0 };
     let usual = peaks[((peaks.len() - 1) as f64 * (1.0 - OUTLIERS)) as usize];
     largest.min(HEADROOM * usual)
+}
+
+/// At most `most` evenly spaced indices below `len`, so that sorted data is covered too.
+pub(crate) fn spaced(len: usize, most: usize) -> Vec<usize> {
+    let count = len.min(most);
+    (0..count).map(|i| i * len / count).collect()
 }

@@ -55,7 +55,7 @@ pub(crate) fn load<T>(
     read(path).and_then(|bytes| decode(&bytes)).map_err(|error| error.in_file(path))
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Error> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let metadata = std::fs::metadata(path).map_err(Error::Io)?;
     if !metadata.is_file() {
         return Err(Error::WrongKind("this is a folder or a device, not a model's file".into()));

@@ -19,6 +19,7 @@
 //! # Ok::<(), mulshift_quantize::Error>(())
 //! ```
 
+mod any_model;
 mod calibration;
 mod checkpoint;
 mod conversion;
@@ -27,6 +28,7 @@ mod error;
 mod evaluation;
 mod file;
 mod float;
+mod import;
 mod mask;
 mod model;
 mod model_file;
@@ -37,11 +39,13 @@ mod structure;
 pub mod synthetic;
 mod tensors;
 
+pub use any_model::AnyModel;
 pub use conversion::{Conversion, GROUP, INPUT_SCALE};
 pub use engine::{Engine, Kernel};
 pub use error::Error;
 pub use evaluation::{Evaluation, LayerStatistics, accuracy, argmax, classify};
 pub use float::{Epoch, FloatLayer, FloatModel, Resume};
+pub use import::{Foreign, ImportOptions, Imported};
 pub use mask::TileMask;
 pub use model::{Layer, Model};
 pub use quantizer::{Quantized, quantize};

@@ -84,7 +84,10 @@ impl Model {
         structure::check(&schema, &conversion, parts)?;
         for (index, layer) in layers.iter_mut().enumerate() {
             let shift = layer.requantize.shift;
-            ensure!(shift <= 31, "layer {index} shifts by {shift}, and the most is 31");
+            ensure!(
+                shift <= Requantize::MAX_SHIFT,
+                "layer {index} shifts by {shift}, and the most is 31"
+            );
             layer.weights = layer.weights.as_standard_layout().into_owned();
             layer.bias = layer.bias.as_standard_layout().into_owned();
             prove_no_overflow(index, layer)?;
@@ -153,10 +156,10 @@ impl Model {
             target.rounding
         );
         for (index, layer) in self.layers.iter().enumerate() {
-            let (mul, bits) = (layer.requantize.mul, target.multiplier_bits);
+            let (mul, most) = (layer.requantize.mul, target.max_multiplier());
             ensure!(
-                u32::from(mul) >> bits == 0,
-                "layer {index}: the multiplier {mul} does not fit the target's {bits} bits; quantize again for this target"
+                mul <= most,
+                "layer {index}: the multiplier {mul} is above the target's largest, {most}; quantize again for this target"
             );
         }
         Ok(())

@@ -79,8 +79,7 @@ fn output_ranges(float: &FloatModel, calibration: Option<&Samples>) -> Result<Ve
         "the model takes {}, and the calibration samples are of another shape",
         float.schema.shape
     );
-    let count = samples.len().min(CALIBRATION_SAMPLES);
-    let chosen: Vec<usize> = (0..count).map(|i| i * samples.len() / count).collect();
+    let chosen = calibration::spaced(samples.len(), CALIBRATION_SAMPLES);
     let mut values = float.inputs(&samples.features.select(&chosen));
     let mut ranges = Vec::new();
     for (index, layer) in float.layers.iter().enumerate() {

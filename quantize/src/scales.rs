@@ -43,7 +43,7 @@ impl Arithmetic {
     /// within its width. Rounding down means that `mul` never carries out of its field.
     pub fn requantize(self, factor: f64, relu: bool) -> Result<Requantize, Error> {
         let field = f64::from(1 << self.multiplier_bits);
-        (0..=31)
+        (0..=Requantize::MAX_SHIFT)
             .rev()
             .map(|shift| (factor * f64::from(1_u32 << shift), shift))
             .find(|&(mul, _)| (1.0..field).contains(&mul))
