@@ -13,7 +13,7 @@ fn check(run: impl Fn(&mut Machine) -> Stop) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/machine/fixtures/e203");
     let results = fs::read_to_string(folder.join("results.tsv")).unwrap();
     let expected: Vec<&str> = results.lines().skip(1).collect();
-    assert_eq!(expected.len(), 16);
+    assert_eq!(expected.len(), 18);
     let measure = |row: &&str| {
         let name = row.split('\t').next().unwrap();
         let mut machine = Machine::new(&Target::load("scalar").unwrap()).unwrap();
