@@ -30,6 +30,7 @@ pub(crate) const EXTERNAL: u32 = 1 << 11;
 /// The integer registers. There is a slot for every `u8`, so indexing needs no bounds check.
 ///
 /// An instruction may write slot 0: the core clears it again before the next one.
+#[derive(Hash)]
 pub(crate) struct Registers([u32; 256]);
 
 impl Default for Registers {

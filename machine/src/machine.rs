@@ -248,6 +248,14 @@ impl Machine {
         }
     }
 
+    /// Says that no more input will come. Polling then gives [`Stop::AwaitingInput`] only when it
+    /// would go on for ever, so firmware with a time-out or with other work runs on.
+    pub fn close_uart(&mut self) {
+        if let Some(e203) = self.platform_mut::<E203>() {
+            e203.uart().closed = true;
+        }
+    }
+
     /// What the firmware has written to UART0 since the last call.
     pub fn take_uart_output(&mut self) -> Vec<u8> {
         self.platform_mut::<E203>().map(|e203| e203.uart().take_output()).unwrap_or_default()

@@ -108,7 +108,7 @@ pub(crate) trait Platform: Send + Sized + 'static {
 
     /// A reason to hand control to the host before the next instruction.
     #[inline]
-    fn take_stop(&mut self) -> Option<Stop> {
+    fn take_stop(&mut self, _hart: &Hart, _memory: &Memory) -> Option<Stop> {
         None
     }
 

@@ -144,7 +144,7 @@ impl<P: Platform> Processor<P> {
             let (isa, length) = (self.code.isa(), next.wrapping_sub(pc));
             observer(&Step { pc, bits, length, cycle, written, exception, halts, isa });
         }
-        Ok(stop.or_else(|| self.platform.take_stop()))
+        Ok(stop.or_else(|| self.platform.take_stop(hart, memory)))
     }
 
     #[cold]

@@ -82,11 +82,6 @@ impl Profile {
         self.last_commit = self.last_commit.max(step.cycle);
     }
 
-    /// The cycles charged to the instruction at `address`.
-    pub fn cycles_at(&self, address: u32) -> u64 {
-        self.by_address.get(&address).map_or(0, |&(_, cycles)| cycles)
-    }
-
     /// The functions that ran, the costliest first.
     pub fn by_function(&self, functions: &Functions) -> Vec<FunctionProfile> {
         let mut totals: BTreeMap<Option<u32>, FunctionProfile> = BTreeMap::new();

@@ -167,14 +167,15 @@ impl Args {
                     .with_context(|| format!("cannot read {}", path.display()))?,
             ),
         };
-        let mut received = [0; 4096];
+        let (mut received, mut closed) = ([0; 4096], false);
         loop {
             let left = self.max_cycles.saturating_sub(machine.counters().cycles);
             match watch.run(machine, left.clamp(1, SLICE))? {
                 Stop::Halted => return Ok("halted"),
                 Stop::Idle => return Ok("went idle"),
                 Stop::AwaitingInput => match input.read(&mut received)? {
-                    0 => return Ok("waits for UART input"),
+                    0 if std::mem::replace(&mut closed, true) => return Ok("waits for UART input"),
+                    0 => machine.close_uart(),
                     length => machine.send_uart(&received[..length]),
                 },
                 Stop::CycleLimit | Stop::Breakpoint

@@ -7,8 +7,11 @@ mod ports;
 mod soc;
 mod uart;
 
+use std::hash::BuildHasher;
+
 use mulshift_hardware::Target;
 use mulshift_hardware::isa::{Instruction, Scalar};
+use rustc_hash::FxBuildHasher;
 
 use self::blocks::Blocks;
 use self::pipeline::{Event, Pipeline, Slot};
@@ -80,6 +83,9 @@ pub(crate) struct E203 {
     uncounted: u64,
     /// The two vendor CSRs that change nothing here.
     controls: [u32; 2],
+    csr_accesses: u64,
+    /// A hash of the state in which the firmware last polled a closed UART in vain.
+    last_starved: Option<u64>,
     strays: Option<Strays>,
     tolerated_strays: u64,
 }
@@ -100,6 +106,8 @@ impl E203 {
             minstret: Counter::default(),
             uncounted: 0,
             controls: [0; 2],
+            csr_accesses: 0,
+            last_starved: None,
             strays: None,
             tolerated_strays: TOLERATED_STRAYS,
         }
@@ -126,6 +134,22 @@ impl E203 {
 
     pub fn tolerate_strays(&mut self, count: u64) {
         self.tolerated_strays = count;
+    }
+
+    /// Whether firmware that polls the UART in vain would do so for ever: nothing has changed
+    /// since this was last asked, it has not looked at a clock, and no interrupt is due.
+    #[cold]
+    fn is_stuck(&mut self, hart: &Hart, memory: &Memory) -> bool {
+        let data = memory.peek(self.dtcm.base, self.dtcm.size as usize).ok();
+        let state = FxBuildHasher.hash_one((
+            hart.pc,
+            &hart.x,
+            data,
+            self.csr_accesses,
+            self.soc.clock_reads,
+        ));
+        let unchanged = self.last_starved.replace(state) == Some(state);
+        unchanged && self.next_interrupt(hart.unmasked_interrupts()) >= Wake::OnInput
     }
 
     /// The count that `minstret` follows.
@@ -186,6 +210,7 @@ impl Platform for E203 {
             }
             Effect::Divide { dividend, divisor } => Event::divide(operation.op, dividend, divisor),
         };
+        self.csr_accesses += u64::from(operation.class() == Class::Csr);
         self.uncounted += u64::from(!self.pipeline.retire(self.slot, operation, event));
     }
 
@@ -302,8 +327,10 @@ impl Platform for E203 {
     }
 
     #[inline]
-    fn take_stop(&mut self) -> Option<Stop> {
-        self.soc.uart.take_starved().then_some(Stop::AwaitingInput)
+    fn take_stop(&mut self, hart: &Hart, memory: &Memory) -> Option<Stop> {
+        let waits =
+            self.soc.uart.take_starved() && (!self.soc.uart.closed || self.is_stuck(hart, memory));
+        waits.then_some(Stop::AwaitingInput)
     }
 
     fn pause(&mut self, memory: &mut Memory) -> Result<(), Cause> {

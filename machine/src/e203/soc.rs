@@ -31,6 +31,8 @@ pub(super) fn is_device(address: u32) -> bool {
 
 pub(super) struct Soc {
     pub uart: Uart,
+    /// How often the firmware has read `mtime`.
+    pub clock_reads: u64,
     clock_hz: u128,
     mtime: Counter,
     mtimecmp: u64,
@@ -48,6 +50,7 @@ impl Soc {
     pub fn new(clock_hz: u64) -> Self {
         Self {
             uart: Uart::default(),
+            clock_reads: 0,
             clock_hz: clock_hz.max(1).into(),
             mtime: Counter::default(),
             mtimecmp: u64::MAX,
@@ -61,6 +64,7 @@ impl Soc {
 
     /// Reads a device; the byte at `address` comes lowest.
     pub fn read(&mut self, address: u32, cycle: u64) -> u32 {
+        self.clock_reads += u64::from(address & !7 == MTIME);
         let word = match address & !3 {
             register @ UART0..=UART0_END => self.uart.read(register - UART0).into(),
             PLIC_PENDING => u32::from(self.uart_pending()) << UART0_SOURCE,

@@ -24,6 +24,8 @@ pub(crate) struct Uart {
     ier: u8,
     lcr: u8,
     fruitless_polls: u32,
+    /// Whether the host has said that it will send no more.
+    pub closed: bool,
 }
 
 impl Uart {

@@ -28,6 +28,23 @@ fn polling_firmware_echoes_and_then_awaits_input() {
 }
 
 #[test]
+fn after_the_last_input_only_endless_polling_stops_the_run() {
+    for (time_out, stop) in [
+        ("li t0, 1", Stop::AwaitingInput),
+        ("lw t0, 0(sp); addi t0, t0, 1; sw t0, 0(sp); srli t0, t0, 14; seqz t0, t0", Stop::Halted),
+        ("csrr t0, mcycle; srli t0, t0, 18; seqz t0, t0", Stop::Halted),
+        ("li t0, 0x0200bff8; lw t0, 0(t0); sltiu t0, t0, 300", Stop::Halted),
+    ] {
+        let mut machine = e203(&format!(
+            "{START_UART} li sp, 0x90000000; poll: lw t0, 0x14(s0); {time_out}; bnez t0, poll; ebreak"
+        ));
+        assert_eq!(machine.run(u64::MAX), Ok(Stop::AwaitingInput));
+        machine.close_uart();
+        assert_eq!(machine.run(u64::MAX), Ok(stop), "{time_out}");
+    }
+}
+
+#[test]
 fn input_interrupts_through_the_plic() {
     let mut machine = e203(&format!(
         "{START_UART} la t0, handler; csrw mtvec, t0; li t1, 1; sw t1, 4(s0)
