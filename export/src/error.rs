@@ -92,9 +92,10 @@ impl fmt::Display for Misfit {
             self.parts.iter().map(|(part, bytes)| format!("{part} {bytes}")).collect();
         write!(
             f,
-            "the model does not fit target {target}: it is {} bytes over. At batch {batch} it \
+            "the model does not fit target {target}: it is {} byte{} over. At batch {batch} it \
              needs {needed} bytes of {memory} ({}) and there are {available}. To make it fit, {}",
             self.excess(),
+            if self.excess() == 1 { "" } else { "s" },
             parts.join(", "),
             self.ways_out.join(", or ")
         )

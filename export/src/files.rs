@@ -1,6 +1,6 @@
 //! The files of each format.
 
-use crate::{ExportError, Format, Program, hex, npz};
+use crate::{ExportError, Format, Program, hex, npz, source};
 
 /// One file of an export.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,10 +25,8 @@ impl Program {
             Format::Elf => vec![File::new(format!("{name}.elf"), self.elf()?)],
             Format::Npz => vec![File::new(format!("{name}.npz"), npz::write(self.model()))],
             Format::Hex => hex::files(self)?,
-            Format::C | Format::Rust => {
-                let cause = format!("has no {format} output");
-                return Err(ExportError::Unsupported { target: self.target().name.clone(), cause });
-            }
+            Format::C => source::c_files(self),
+            Format::Rust => source::rust_files(self),
         })
     }
 

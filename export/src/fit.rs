@@ -4,7 +4,7 @@ use mulshift_hardware::{Core, Target};
 use mulshift_quantize::Model;
 
 use crate::{
-    ExportError, Misfit, Options,
+    ExportError, Misfit, Options, conversion,
     kernel::{Kernel, Layout},
     memory::ALIGNMENT,
     plan::{Plan, Span},
@@ -67,13 +67,14 @@ impl Fit<'_> {
     }
 
     fn candidate(&self, batch: usize) -> Result<Candidate, ExportError> {
-        let layout = self.kernel.lay_out(self.model, batch)?;
+        let mut layout = self.kernel.lay_out(self.model, batch)?;
+        conversion::store(self.model.conversion(), &mut layout.memory);
         // The HBird SDK's stack is 2 KiB. Coral's is 128 bytes, too few to call anything.
-        let stack = if self.target.core == Core::E203 { 2048 } else { 512 };
+        let stack = if self.target.core == Core::E203 { 2048 } else { 1024 };
         let sizes = [
             layout.memory.weights.len() as u64,
             layout.memory.workspace_bytes as u64,
-            batch as u64 * self.model.conversion().raw_values() as u64,
+            conversion::raw_bytes(self.model.conversion(), batch),
             batch as u64 * 2,
             4,
             self.options.reserve.into(),

@@ -33,6 +33,8 @@ mod npz;
 mod options;
 mod plan;
 mod program;
+pub mod selftest;
+mod source;
 
 pub use directed::{Directed, directed_vectors};
 pub use elf::Segment;

@@ -63,6 +63,11 @@ impl Manifest {
         Ok(manifests)
     }
 
+    /// Where the last manifest in `bytes` starts.
+    pub(crate) fn rfind(bytes: &[u8]) -> Option<usize> {
+        memchr::memmem::rfind(bytes, format!("{MARKER}{{").as_bytes())
+    }
+
     /// Reads the JSON object at the start of `bytes`.
     fn parse(bytes: &[u8]) -> Result<Self, ManifestError> {
         let damaged = |cause: &dyn fmt::Display| ManifestError::Damaged(cause.to_string());

@@ -13,6 +13,7 @@ pub(crate) const ALIGNMENT: usize = 16;
 pub(crate) enum Element {
     I8,
     I32,
+    F32,
 }
 
 /// One member of the weights, as the C and Rust exports print it.
@@ -52,6 +53,11 @@ impl Memory {
             row,
             values.iter().flat_map(|word| word.to_le_bytes()),
         )
+    }
+
+    /// Adds float constants, printed eight to a line.
+    pub fn floats(&mut self, name: &str, about: &str, values: &[f32]) {
+        self.array(name, about, Element::F32, 8, values.iter().flat_map(|it| it.to_le_bytes()));
     }
 
     fn array(

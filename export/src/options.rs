@@ -49,6 +49,9 @@ impl Options {
                 format!("{name:?} is not up to {MAX_NAME} {rule}; try {better}"),
             );
         }
+        if ["stddef", "stdint", "stdio"].contains(&name.to_ascii_lowercase().as_str()) {
+            return refuse("--name", format!("{name} would hide the standard header {name}.h"));
+        }
         if let Some(batch) = batch.filter(|batch| !(1..=MAX_BATCH).contains(batch)) {
             return refuse("--batch", format!("is {batch}; it must be 1 to {MAX_BATCH}"));
         }

@@ -1,5 +1,6 @@
 //! A model compiled for a target.
 
+use mulshift_data::Features;
 use mulshift_hardware::{Target, asm::Assembly};
 use mulshift_quantize::Model;
 use object::elf::{STT_FUNC, STT_NOTYPE, STT_OBJECT};
@@ -13,6 +14,8 @@ use crate::{
     memory::Memory,
 };
 
+const MAX_STORED_SAMPLES: usize = 256;
+
 /// A model compiled for a target: its memory plan, its weights and its code.
 ///
 /// The built-in firmware does one pass from its entry to a halt. The host writes up to a batch of
@@ -22,6 +25,7 @@ use crate::{
 pub struct Program {
     pub(crate) model: Model,
     pub(crate) memory: Memory,
+    pub(crate) samples: Option<Features>,
     manifest: Manifest,
     plan: Plan,
     firmware: Option<(Library, Assembly)>,
@@ -62,7 +66,14 @@ pub fn compile(model: &Model, target: &Target, options: &Options) -> Result<Prog
     }
     let options = Options { batch: Some(plan.batch), ..options.clone() };
     let manifest = Manifest { model: model.hash(), target: target.clone(), options };
-    Ok(Program { model: model.clone(), memory: layout.memory, manifest, plan, firmware })
+    Ok(Program {
+        model: model.clone(),
+        memory: layout.memory,
+        samples: None,
+        manifest,
+        plan,
+        firmware,
+    })
 }
 
 fn check_arithmetic(model: &Model, target: &Target) -> Result<(), ExportError> {
@@ -97,6 +108,20 @@ fn check_itcm(plan: &Plan, target: &Target) -> Result<(), Misfit> {
 }
 
 impl Program {
+    /// Stores the first of `samples`, up to about a batch, in the self-test. Give the test split:
+    /// the verifier looks for them there. Without this, or if they are not finite samples of the
+    /// model's shape, it stores [`patterns`](crate::selftest::patterns).
+    pub fn with_samples(mut self, samples: &Features) -> Self {
+        let samples = samples.head(MAX_STORED_SAMPLES);
+        let finite = match &samples {
+            Features::Pixels(_) => true,
+            Features::Values(values) => values.iter().all(|value| value.is_finite()),
+        };
+        let usable = finite && !samples.is_empty() && self.model.conversion().accepts(&samples);
+        self.samples = usable.then_some(samples);
+        self
+    }
+
     /// The model.
     pub fn model(&self) -> &Model {
         &self.model
