@@ -40,6 +40,8 @@ pub(crate) struct Code<E> {
 }
 
 const NOT_DECODED: u32 = u32::MAX;
+/// A handler that skips faulting instructions can walk the whole address space.
+const MAX_DECODED: usize = 1 << 20;
 
 impl<E> Code<E> {
     pub fn new(isa: Isa, compressed: bool, itcm_base: u32) -> Self {
@@ -93,6 +95,9 @@ impl<E> Code<E> {
     ) -> u32 {
         if let Some(&index) = self.elsewhere.get(&pc) {
             return index;
+        }
+        if self.decoded.len() >= MAX_DECODED {
+            self.forget();
         }
         let index = self.decoded.len() as u32;
         let (bits, next, action) = match self.fetch(pc, memory) {

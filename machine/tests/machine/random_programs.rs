@@ -1,9 +1,11 @@
 //! Random programs: the core against QEMU, and the fast path against stepping.
 
 use mulshift_machine::{Elf, Machine, Stop};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg32;
 
 use crate::generator::{DATA_BYTES, Generator};
-use crate::support::{boot, segment, target};
+use crate::support::{boot, program, segment, target};
 
 #[cfg(unix)]
 #[test]
@@ -19,6 +21,31 @@ fn integer_instructions_equal_qemu() {
             crate::qemu::assert_same_as_qemu(&target, "rv32,zbb=true", &code, &data, &name);
         }
     }
+}
+
+#[test]
+fn arbitrary_words_run_alike_on_both_paths() {
+    let target = target("scalar");
+    let skip = "la t0, handler; csrw mtvec, t0; j words
+        handler: csrr t0, mepc; addi t0, t0, 2; csrw mepc, t0; mret; words:";
+    let mut executed = 0;
+    for seed in 0..300 {
+        let mut rng = Pcg32::seed_from_u64(seed);
+        let mut elf = program(&target, skip);
+        elf.segments[0].bytes.extend((0..4096).map(|_| rng.random::<u8>()));
+        let bases = [0x0200_4000, 0x0200_bff8, 0x1001_3000, 0x8000_0100, 0x9000_0400, 0x9001_fffc];
+        let mut machines = [boot(&target, &elf), boot(&target, &elf)];
+        for number in 1..32 {
+            let value = bases[rng.random_range(0..bases.len())];
+            machines.iter_mut().for_each(|machine| machine.set_register(number, value));
+        }
+        let [fast, stepped] = &mut machines;
+        let end = fast.run(20_000);
+        assert_eq!(end, stepped.run_traced(20_000, |_| {}), "seed {seed}");
+        assert_eq!((fast.pc(), fast.counters()), (stepped.pc(), stepped.counters()), "seed {seed}");
+        executed += fast.counters().instructions;
+    }
+    assert!(executed > 100_000, "{executed}");
 }
 
 #[test]
