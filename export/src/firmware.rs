@@ -82,6 +82,12 @@ impl Library {
             library.text.append(body);
             emit!(library.text, "ret");
         }
+        if let Some(body) = &code.pack {
+            let about = "Fills the workspace's inputs from the converted samples at a3.";
+            library.function("kernel_pack", SymbolKind::Exported, about);
+            library.text.append(body);
+            emit!(library.text, "ret");
+        }
         for (label, body) in &code.subroutines {
             emit!(library.text, "");
             library.label(label, SymbolKind::Private);
@@ -98,6 +104,11 @@ impl Library {
     fn label(&mut self, label: &str, kind: SymbolKind) {
         emit!(self.text, "{label}:");
         self.labels.push((label.into(), kind));
+    }
+
+    /// Whether it has `kernel_pack`.
+    pub fn packs(&self) -> bool {
+        self.labels.iter().any(|(label, _)| label == "kernel_pack")
     }
 
     /// The functions alone, as C and Rust firmware links them.

@@ -40,6 +40,8 @@ pub struct Symbols {
     pub kernel: String,
     /// The function `(weights, workspace, count, raw)` that fills the workspace's inputs.
     pub kernel_convert: String,
+    /// The same for samples that are converted already, where a plain copy would be slow.
+    pub kernel_pack: Option<String>,
     /// The function `(weights, workspace, count, classes)` that picks the classes.
     pub kernel_argmax: String,
     /// The kernel's first instruction.
@@ -166,6 +168,10 @@ impl Program {
             weights: self.symbol("weights"),
             kernel: self.symbol("kernel"),
             kernel_convert: self.symbol("kernel_convert"),
+            kernel_pack: self
+                .library()
+                .is_some_and(Library::packs)
+                .then(|| self.symbol("kernel_pack")),
             kernel_argmax: self.symbol("kernel_argmax"),
             kernel_start: self.symbol("kernel_start"),
             layer_ends: layers.map(|layer| self.symbol(&format!("layer{layer}_end"))).collect(),

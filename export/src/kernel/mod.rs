@@ -65,6 +65,9 @@ pub(crate) struct Code {
     /// The body of `kernel_convert`, without its `ret`. Raw samples lie [`Plan::raw_stride`] bytes
     /// apart. A table's are int8 already, and only need moving into the inputs' buffer.
     pub convert: Text,
+    /// The body of `kernel_pack`, without its `ret`, if filling the inputs' buffer takes more than a
+    /// copy. It is like `kernel_convert`, for samples that are converted already and not aligned.
+    pub pack: Option<Text>,
     /// What `kernel` does first, such as saving registers. It counts towards the first layer.
     pub prologue: Text,
     /// Each layer. It ends with its outputs in memory and `a0`, `a1` and `a2` as they were passed.

@@ -24,7 +24,7 @@ use mulshift_quantize::Model;
 use super::{Code, Kernel, Layout, Text, emit};
 use crate::{
     ExportError,
-    memory::Memory,
+    memory::{ALIGNMENT, Memory},
     plan::{Buffer, LayerPlan, Plan, Tile},
 };
 use convert::Converter;
@@ -99,22 +99,18 @@ impl Kernel for ZvtKernel {
         let layers: Vec<_> = layers.collect();
 
         let patterns = table::used_patterns(&layers);
-        let mut private = Vec::new();
+        let tables = memory.weights.len();
         let mut source = &inputs;
         for (index, (plan, layer)) in layers.iter().zip(model.layers()).enumerate() {
             let words = table::table(plan, source, layer.requantize, &patterns);
             let about =
                 format!("Layer {index}'s offsets and output stage, then its runs of tiles.");
-            private.push(memory.words(&format!("table{index}"), &about, RUNS / 4, &words));
+            memory.words(&format!("table{index}"), &about, RUNS / 4, &words);
             source = &plan.outputs;
         }
         let converter = Converter::new(model.conversion(), geometry);
-        private.push(memory.bytes(
-            "kept",
-            "A bit for each pixel that is kept.",
-            16,
-            &converter.masks(),
-        ));
+        let masks =
+            memory.bytes("kept", "A bit for each value that is kept.", 16, &converter.masks());
 
         // Loads run one tile ahead of the weights, and take whole registers of short rows.
         let last = &layers[layers.len() - 1];
@@ -125,40 +121,36 @@ impl Kernel for ZvtKernel {
         let staged = layers[0].outputs.offset + converter.staging_bytes();
         let reach = staged.max(last.outputs.offset + geometry.operand_row());
         memory.scratch(reach.saturating_sub(memory.workspace_bytes));
-        Ok(Layout { memory, inputs, layers, private })
+        Ok(Layout { memory, inputs, layers, private: vec![tables, masks] })
     }
 
     fn code(&self, model: &Model, plan: &Plan, layout: &Layout) -> Option<Code> {
         let geometry = Geometry::new(&self.engine, plan.batch);
-        let (masks, tables) = layout.private.split_last().expect("the masks follow the tables");
+        let (tables, masks) = (layout.private[0], layout.private[1]);
         let staging = plan.layers[0].outputs.offset;
-        let call = |&table: &usize| {
-            let mut text = Text::default();
-            text.address("a3", "a0", table);
-            emit!(text, "jal dense");
-            text
-        };
+        let converter = Converter::new(model.conversion(), geometry);
+        let mut call = Text::default();
+        emit!(call, "jal dense");
         let mut code = Code {
             extensions: vec!["zicsr", "zbb", "zve32x"],
-            convert: Converter::new(model.conversion(), geometry).code(
-                &plan.inputs,
-                *masks,
-                staging,
-            ),
-            layers: tables.iter().map(call).collect(),
+            convert: converter.code(&plan.inputs, masks, staging),
+            pack: Some(Converter::packer(model.conversion(), geometry).code(&plan.inputs, 0, 0)),
+            layers: vec![call; plan.layers.len()],
             argmax: argmax::argmax(geometry, plan.outputs()),
             subroutines: vec![("dense".into(), dense(model, plan, geometry))],
             ..Code::default()
         };
+        code.subroutines.extend(converter.subroutine(&plan.inputs));
         let rounding = model.rounding();
         let vxrm = if rounding == Rounding::Floor { 2 } else { 0 };
         emit!(code.prologue, "csrwi vxrm, {vxrm} # {rounding}", "mv t6, ra");
+        code.prologue.address("a3", "a0", tables);
         emit!(code.epilogue, "mv ra, t6");
         Some(code)
     }
 }
 
-/// Runs the layer whose table is at `a3`, one panel after another.
+/// Runs the layer whose table is at `a3`, one panel after another, and leaves `a3` at the next table.
 fn dense(model: &Model, plan: &Plan, geometry: Geometry) -> Text {
     let amplifies = model.layers().iter().any(|layer| Scaling::new(layer.requantize).amplified);
     let mut text = Text::default();
@@ -175,6 +167,8 @@ fn dense(model: &Model, plan: &Plan, geometry: Geometry) -> Text {
         emit!(text, "addi a6, a6, 1", "slli t0, a6, {lane_bits}", "bgeu t0, a2, dense_return");
         emit!(text, "j dense_block", "dense_return:");
     }
+    let below = ALIGNMENT - 1;
+    emit!(text, "addi a3, a4, {below}", "andi a3, a3, -{ALIGNMENT} # the next layer's table");
     emit!(text, "fence # the outputs are in memory", "ret");
     text
 }

@@ -23,33 +23,23 @@ struct Operand {
 }
 
 impl Operand {
-    /// The rows that arrive in the registers of one.
-    fn rows_in_a_load(self) -> usize {
-        (self.geometry.operand_row() / self.stride).min(self.geometry.depth())
-    }
-
     /// Whole-register loads ignore `vl` and leave `mtype` alone.
     fn load(self, text: &mut Text, base: usize) {
         let Self { geometry, stride, pointer } = self;
-        let (registers, rows) = match stride == geometry.operand_row() {
-            true => (8, geometry.depth()),
-            false => (geometry.registers(1), self.rows_in_a_load()),
-        };
-        for row in (0..geometry.depth()).step_by(rows) {
-            let register = base + row * geometry.registers(1);
-            emit!(text, "vl{registers}re8.v v{register}, ({pointer})");
-            text.add(pointer, pointer, (rows * stride) as isize, "t3");
-        }
+        let bytes = geometry.depth() * stride;
+        let registers = bytes.div_ceil(geometry.vlenb);
+        emit!(text, "vl{registers}re8.v v{base}, ({pointer})");
+        text.add(pointer, pointer, bytes as isize, "t3");
     }
 
-    /// Gives each of the rows that were loaded together its own registers.
+    /// Gives short rows their own registers, from the last one back so that none is overwritten.
     fn spread(self, text: &mut Text, base: usize) {
-        let register = |row| base + row * self.geometry.registers(1);
-        for row in 0..self.geometry.depth() {
-            let behind = row % self.rows_in_a_load();
-            let (to, from) = (register(row), register(row - behind));
-            match behind * self.stride {
-                0 => {}
+        let Self { geometry, stride, .. } = self;
+        let register = |row| base + row * geometry.registers(1);
+        for row in (0..geometry.depth()).rev() {
+            let (to, from) = (register(row), register(row * stride / geometry.operand_row()));
+            match row * stride % geometry.operand_row() {
+                0 if to == from => {}
                 bytes @ ..32 => emit!(text, "vslidedown.vi v{to}, v{from}, {bytes}"),
                 bytes => emit!(text, "li t3, {bytes}", "vslidedown.vx v{to}, v{from}, t3"),
             }

@@ -1,5 +1,5 @@
 use mulshift_data::{Schema, Shape};
-use mulshift_export::{ExportError, Options, compile};
+use mulshift_export::{ExportError, Options, Plan, compile};
 use mulshift_hardware::{Requantize, Rounding, Target, ZvtExtension};
 use mulshift_quantize::{
     Conversion, Model,
@@ -171,15 +171,28 @@ fn pruned_tiles_take_neither_memory_nor_time() {
     assert!(3 * check(&pruned, 16, 0).kernel < 2 * check(&dense, 16, 0).kernel);
 }
 
+/// With `--nocapture`, this prints the table of `docs/zvt-kernels.md`.
 #[test]
-fn the_default_model_meets_its_budget_of_estimated_cycles() {
-    let model = synthetic::model(&DEFAULT, Style::Random, Rounding::HalfUp, 0);
-    let program = compiled(&model, &coral(|_| {}), 16);
-    let Cycles { kernel, end_to_end } = check(&program, 16, 0);
-    assert!(kernel <= 600 * 16 && end_to_end <= 1000 * 16, "{kernel} and {end_to_end}");
-    // The path for small batches is what makes one sample cheaper in a program of its own.
-    let alone = check(&compiled(&model, &coral(|_| {}), 1), 1, 0);
-    assert!(alone.kernel < check(&program, 1, 0).kernel);
+fn estimated_cycles_are_within_the_budget() {
+    let default = synthetic::model(&DEFAULT, Style::Random, Rounding::HalfUp, 0);
+    let models = [
+        ("half pruned", synthetic::pruned(&default, (8, 16), 0.5, 0)),
+        ("pooled", image_model(pooled(28, 28), &[80, 48, 32], 0)),
+        ("default", default),
+    ];
+    for (name, model) in &models {
+        let [one, _, _, sixteen, _] = [1, 4, 8, 16, 32].map(|batch| {
+            let program = compiled(model, &coral(|_| {}), batch);
+            let Cycles { kernel, end_to_end } = check(&program, batch, 0);
+            let each = [kernel, end_to_end].map(|cycles| cycles.div_ceil(batch as u64));
+            let Plan { itcm_bytes, dtcm_bytes, .. } = program.plan();
+            println!("{name}, batch {batch}: {each:?} cycles, {itcm_bytes} + {dtcm_bytes} bytes");
+            each
+        });
+        assert!(sixteen[0] <= 600 && sixteen[1] <= 1000, "{name}: {sixteen:?}");
+        // The path for small batches makes a pass cheaper than one through whole tiles.
+        assert!(one[0] < 16 * sixteen[0] * 4 / 5, "{name}: {one:?}");
+    }
 }
 
 #[test]
@@ -201,7 +214,7 @@ fn the_longest_code_leaves_half_of_the_itcm() {
 fn the_small_build_takes_29_000_parameter_bytes_and_refuses_the_default_model() {
     let target = Target::load("zvt-32k").unwrap();
     let model = image_model(pooled(28, 28), &[112, 48, 16], 0);
-    assert!(model.parameter_bytes() > 29_000);
+    assert!(model.parameter_bytes() >= 29_000);
     check(&compile(&model, &target, &Options::default()).unwrap(), 1, 0);
 
     let model = synthetic::model(&DEFAULT, Style::Random, Rounding::HalfUp, 0);

@@ -1,6 +1,7 @@
 //! The Zvt kernel, the C header and the example that uses it.
 
-mod c;
+mod example;
+mod header;
 mod kernel;
 mod pass;
 

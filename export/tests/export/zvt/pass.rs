@@ -20,8 +20,7 @@ pub struct Cycles {
 }
 
 pub fn compiled(model: &Model, target: &Target, batch: usize) -> Program {
-    // The room is for the guards between the regions.
-    let options = Options { batch: Some(batch), reserve: 2048, ..Options::default() };
+    let options = Options { batch: Some(batch), ..Options::default() };
     compile(model, target, &options).unwrap()
 }
 
@@ -30,8 +29,8 @@ pub fn compiled(model: &Model, target: &Target, batch: usize) -> Program {
 /// Code and data lie away from their planned addresses, each region has exactly its size between
 /// guards, and the workspace starts as noise.
 pub fn check(program: &Program, count: usize, seed: u64) -> Cycles {
-    let (model, plan, target) = (program.model(), program.plan(), program.machine());
-    let engine = target.zvt.as_ref().unwrap();
+    let (model, plan, mut target) = (program.model(), program.plan(), program.machine());
+    let engine = target.zvt.clone().unwrap();
     let case = format!("{:?}, {count} of {}, seed {seed}, {engine:?}", model.sizes(), plan.batch);
     let features = synthetic::samples(model, count, seed).features;
     let inputs = model.conversion().convert(&features);
@@ -39,27 +38,35 @@ pub fn check(program: &Program, count: usize, seed: u64) -> Cycles {
         Features::Pixels(pixels) => pixels.into_iter().collect(),
         Features::Values(_) => inputs.iter().map(|&input| input as u8).collect(),
     };
+    let mut converted = vec![0x55; (count - 1) * plan.raw_stride + model.inputs()];
+    for ((sample, value), &input) in inputs.indexed_iter() {
+        converted[sample * plan.raw_stride + value] = input as u8;
+    }
     let mut noise = vec![0; plan.workspace.bytes as usize];
     Pcg64::seed_from_u64(seed).fill_bytes(&mut noise);
 
+    // Room for the guards and the second copies.
+    target.dtcm.size = 2 * plan.dtcm_bytes + 2048;
     let mut machine = Machine::new(&target).unwrap();
     let mut free = target.dtcm.base;
-    let [raw, classes, workspace, weights] =
-        [&raw, &vec![0xff; 2 * count], &noise, program.weights()].map(|bytes| {
-            let (address, end) = (free + 16, free + 16 + bytes.len() as u32);
-            machine.add_guard(free, 16).unwrap();
-            machine.write(address, bytes).unwrap();
-            free = (end + 256).next_multiple_of(16);
-            machine.add_guard(end, (free - end) as usize).unwrap();
-            address
-        });
+    let [raw, converted, classes, workspace, repacked, weights] =
+        [&raw, &converted, &vec![0xff; 2 * count], &noise, &noise, program.weights()].map(
+            |bytes| {
+                let (address, end) = (free + 16, free + 16 + bytes.len() as u32);
+                machine.add_guard(free, 16).unwrap();
+                machine.write(address, bytes).unwrap();
+                free = (end + 256).next_multiple_of(16);
+                machine.add_guard(end, (free - end) as usize).unwrap();
+                address
+            },
+        );
     let (caller, code) = (target.itcm.base, target.itcm.base + 8);
     machine.write(code, program.kernel_bytes().unwrap()).unwrap();
     machine.add_breakpoint(caller);
 
     let (elf, symbols) = (Elf::parse(&program.elf().unwrap()).unwrap(), program.symbols());
     let address = |name: &str| elf.symbol(name).unwrap().address;
-    let mut call = |function: &str, last_argument: u32| {
+    let mut call = |function: &str, workspace: u32, last_argument: u32| {
         let start = machine.counters().cycles;
         (10..).zip([weights, workspace, count as u32, last_argument]).for_each(|(n, value)| {
             machine.set_register(n, value);
@@ -72,11 +79,14 @@ pub fn check(program: &Program, count: usize, seed: u64) -> Cycles {
         assert_eq!(PRESERVED.map(|n| machine.register(n)), PRESERVED.map(u32::from), "{case}");
         machine.counters().cycles - start
     };
-    let convert = call(&symbols.kernel_convert, raw);
-    let kernel = call(&symbols.kernel, 0);
-    let end_to_end = convert + kernel + call(&symbols.kernel_argmax, classes);
+    let convert = call(&symbols.kernel_convert, workspace, raw);
+    let kernel = call(&symbols.kernel, workspace, 0);
+    let end_to_end = convert + kernel + call(&symbols.kernel_argmax, workspace, classes);
+    call(symbols.kernel_pack.as_ref().unwrap(), repacked, converted);
 
-    let workspace = machine.read(workspace, noise.len()).unwrap();
+    let [workspace, repacked] =
+        [workspace, repacked].map(|at| machine.read(at, noise.len()).unwrap());
+    assert_eq!(plan.inputs.read(repacked, count), inputs, "packed inputs of {case}");
     assert_eq!(plan.inputs.read(workspace, count), inputs, "inputs of {case}");
     let expected = reference::trace(model, inputs.view());
     for (index, (layer, values)) in plan.layers.iter().zip(&expected).enumerate() {
