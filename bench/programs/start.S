@@ -15,6 +15,10 @@ _start:
     li   a0, 0
     li   a7, 93     # exit
     ecall
+#elif defined CORAL
+    li   sp, 0x00120000
+    call main
+    .word 0x08000073  # mpause
 #else
     li   sp, 0x90020000
     call main
