@@ -48,6 +48,7 @@ impl State {
             _ => return None,
         }
         *if number <= FCSR { &mut self.fs } else { &mut self.vs } = context::DIRTY;
+        self.update_setting();
         Some(())
     }
 
@@ -64,5 +65,6 @@ impl State {
             field => field,
         };
         (self.fs, self.vs, self.ms) = (kept_on(FS), kept_on(VS), mstatus >> MS & 3);
+        self.update_setting();
     }
 }

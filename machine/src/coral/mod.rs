@@ -1,25 +1,28 @@
 //! Coral NPU: RV32IMF with Zbb, the vector unit and the Zvt matrix engine.
 //!
-//! An instruction is first executed on the [`State`], which yields its [`Usage`] of registers and
-//! units. The [`Pipeline`] estimates cycles from that alone, so timing never affects a value.
+//! An instruction is first executed on the [`State`], which yields its [usage] of registers and
+//! units. The [`Clock`] estimates cycles from that alone, so timing never affects a value.
 
+mod ahead;
 mod csrs;
 mod execute;
+mod extension;
 mod float;
-mod pipeline;
 mod state;
+mod timing;
 mod usage;
 
 use mulshift_hardware::isa::{Instruction, Scalar};
 use mulshift_hardware::{Target, Zvt};
 use rustc_hash::FxHashMap;
 
-use self::execute::{Refusal, Step};
-use self::pipeline::Pipeline;
+use self::ahead::Ahead;
+use self::extension::Extension;
 use self::state::State;
-use self::usage::Usage;
+use self::timing::Clock;
 use crate::activity::{Activity, Span};
-use crate::fault::{Cause, Exception, Stop};
+use crate::code::Code;
+use crate::fault::{Cause, Stop};
 use crate::hart::{Counter, Hart, csr};
 use crate::memory::{Memory, Region};
 use crate::platform::Platform;
@@ -37,8 +40,9 @@ fn is_scratch(number: u16) -> bool {
 }
 
 pub(crate) struct Coral {
+    ahead: Ahead,
     state: State,
-    pipeline: Pipeline,
+    clock: Clock,
     mcycle: Counter,
     minstret: Counter,
     scratch: FxHashMap<u16, u32>,
@@ -47,8 +51,9 @@ pub(crate) struct Coral {
 impl Coral {
     pub fn new(target: &Target, engine: &Zvt) -> Self {
         Self {
+            ahead: Ahead::new(target.itcm),
             state: State::new(engine),
-            pipeline: Pipeline::new(target, engine.te),
+            clock: Clock::new(target, engine.te),
             mcycle: Counter::default(),
             minstret: Counter::default(),
             scratch: FxHashMap::default(),
@@ -78,33 +83,37 @@ impl Platform for Coral {
         instruction.copied()
     }
 
+    /// Always the long way, which makes a traced run a check on the shortcuts.
     fn execute(
         &mut self,
         instruction: &Instruction,
         hart: &mut Hart,
         memory: &mut Memory,
     ) -> Result<(), Cause> {
-        let &Instruction { word, rd, rs1, rs2, .. } = instruction;
-        let (x1, x2) = (hart.x[rs1], hart.x[rs2]);
-        let mut step =
-            Step { state: &mut self.state, word, x1, x2, result: 0, usage: Usage::default() };
-        step.execute(instruction, memory).map_err(|refusal| match refusal {
-            Refusal::Illegal => Exception::IllegalInstruction(word).into(),
-            Refusal::Access(error) => Cause::of_access(error),
-            Refusal::Exception(exception) => exception.into(),
-        })?;
-        hart.x[rd] = step.result;
-        self.pipeline.extension(instruction, &step.usage);
-        Ok(())
+        Extension::new(*instruction).execute(&mut self.state, &mut self.clock, &mut hart.x, memory)
+    }
+
+    fn run_ahead(
+        &mut self,
+        hart: &mut Hart,
+        memory: &mut Memory,
+        code: &mut Code<Instruction>,
+        deadline: u64,
+    ) {
+        self.ahead.run((&mut self.state, &mut self.clock), hart, memory, code, deadline);
+    }
+
+    fn forget_code(&mut self) {
+        self.ahead.forget();
     }
 
     #[inline]
     fn retire(&mut self, operation: &Operation, effect: Effect) {
-        self.pipeline.integer(operation, effect);
+        self.clock.integer(operation, effect);
     }
 
     fn trap(&mut self, _: u32, _: u32) {
-        self.pipeline.trap();
+        self.clock.trap();
     }
 
     fn halt(&mut self, op: Scalar, hart: &mut Hart) -> Result<Stop, Cause> {
@@ -159,22 +168,22 @@ impl Platform for Coral {
 
     #[inline]
     fn now(&self) -> u64 {
-        self.pipeline.now()
+        self.clock.now()
     }
 
     fn cycles(&self) -> u64 {
-        self.pipeline.drained()
+        self.clock.drained()
     }
 
     fn activity(&self) -> Activity {
-        self.pipeline.activity
+        self.clock.activity()
     }
 
     fn record_timeline(&mut self) {
-        self.pipeline.timeline.get_or_insert_default();
+        self.clock.record_timeline();
     }
 
     fn take_timeline(&mut self) -> Vec<Span> {
-        self.pipeline.timeline.as_mut().map(std::mem::take).unwrap_or_default()
+        self.clock.take_timeline()
     }
 }

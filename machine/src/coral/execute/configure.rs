@@ -5,20 +5,38 @@ use mulshift_hardware::{
     isa::zvt::SEW_ALTFMT,
 };
 
+use super::shortcut::Shortcut;
 use super::step::{Result, Step, require};
-use crate::coral::state::{ELEN_BYTES, Mtype, Vtype};
+use crate::coral::state::{ELEN_BYTES, Mtype, Vtype, context};
 
 impl Step<'_> {
-    /// `vsetvli` and `vsetvl`.
-    #[inline]
-    pub fn vsetvl(&mut self, vtype: u32) -> Result {
-        self.vsetivli(vtype, self.requested_length())
+    pub fn vsetvl(&mut self) -> Result {
+        self.set_vtype(Vtype(self.x2));
+        self.set_vl(self.requested_length().min(self.state.vlmax));
+        Ok(())
     }
 
-    #[inline]
-    pub fn vsetivli(&mut self, vtype: u32, length: usize) -> Result {
+    pub fn vsetvli(&mut self) -> Result {
+        self.set_immediate_type(
+            self.word >> 20 & 0x7ff,
+            (self.rs1() == 0).then(|| self.requested_length()),
+        )
+    }
+
+    pub fn vsetivli(&mut self) -> Result {
+        self.set_immediate_type(self.word >> 20 & 0x3ff, Some(self.rs1()))
+    }
+
+    /// The length is x\[rs1\] unless it is `fixed`.
+    fn set_immediate_type(&mut self, vtype: u32, fixed: Option<usize>) -> Result {
         self.set_vtype(Vtype(vtype));
-        self.set_vl(length.min(self.state.vlmax));
+        let (vtype, vlmax) = (self.state.vtype, self.state.vlmax);
+        let vl = fixed.unwrap_or(self.x1 as usize).min(vlmax);
+        self.set_vl(vl);
+        if self.state.vs == context::DIRTY {
+            let (least, most) = if fixed.is_some() { (vl, vl) } else { (0, vlmax) };
+            self.offer(Shortcut::SetLength { vtype, vlmax, least, most });
+        }
         Ok(())
     }
 

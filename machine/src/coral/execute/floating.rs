@@ -6,20 +6,12 @@ use mulshift_hardware::isa::{
     vector::{Floating, Integer, Permutation},
 };
 
-use super::elementwise::Shape::Accumulate;
+use super::elementwise::Shape::{Accumulate, Binary, Compare, Unary};
 use super::step::{Result, Step, require};
-use crate::coral::float::{CANONICAL_NAN, Environment, Mode, SIGN, classify, with_sign};
+use crate::coral::float::{BOX, Environment, Mode, SIGN, classify, unbox, with_sign};
 use crate::coral::state::Element;
 use crate::coral::usage::{Traffic, Unit};
 use crate::memory::Memory;
-
-/// The upper half of a register that holds a 16-bit value.
-const BOX: u32 = 0xffff_0000;
-
-/// The BF16 value in a floating-point register: NaN unless it is properly boxed.
-fn unbox(bits: u32) -> u32 {
-    if bits & BOX == BOX { bits & !BOX } else { CANONICAL_NAN >> 16 }
-}
 
 impl Step<'_> {
     /// `offset` is the displacement of a load or store.
@@ -115,67 +107,62 @@ impl Step<'_> {
         );
         require(self.size() == if changes_width { 2 } else { 4 })?;
         self.usage.unit = if let Div | Rdiv | Sqrt = op { Unit::Divider } else { Unit::Multiplier };
-        self.rounding(self.state.frm, |step, env| {
-            if let CvtRtzXuF | CvtRtzXF | NcvtRtzXuF | NcvtRtzXF = op {
-                env.mode = Mode::TowardZero;
-            }
-            step.floating_elements(op, env)
-        })
+        self.rounding(self.state.frm, |step, env| step.floating_elements(op, env))
     }
 
-    /// `a` is vs2, `b` is vs1 or the scalar, and `d` is vd.
+    /// `a` is vs2, `b` is vs1 or the scalar, and `d` is vd. Only reductions use `env`.
     fn floating_elements(&mut self, op: Floating, env: &mut Environment) -> Result {
         use Floating::*;
+        let truncates = matches!(op, CvtRtzXuF | CvtRtzXF | NcvtRtzXuF | NcvtRtzXF);
+        let to_integer = move |min: f64, max: f64| {
+            move |env: &mut Environment, a| {
+                env.mode = if truncates { Mode::TowardZero } else { env.mode };
+                env.float_to_integer(a, min, max)
+            }
+        };
         match op {
-            Add => self.on_pairs(|a, b| env.add(a, b)),
-            Sub => self.on_pairs(|a, b| env.subtract(a, b)),
-            Rsub => self.on_pairs(|a, b| env.subtract(b, a)),
-            Mul => self.on_pairs(|a, b| env.multiply(a, b)),
-            Div => self.on_pairs(|a, b| env.divide(a, b)),
-            Rdiv => self.on_pairs(|a, b| env.divide(b, a)),
-            Min => self.on_pairs(|a, b| env.minimum(a, b)),
-            Max => self.on_pairs(|a, b| env.maximum(a, b)),
-            Sgnj => self.on_pairs(with_sign),
-            Sgnjn => self.on_pairs(|a, b| with_sign(a, !b)),
-            Sgnjx => self.on_pairs(|a, b| with_sign(a, a ^ b)),
-            Macc | Nmacc | Msac | Nmsac | Madd | Nmadd | Msub | Nmsub => {
-                let product = if let Nmacc | Nmsac | Nmadd | Nmsub = op { SIGN } else { 0 };
-                let addend = if let Nmacc | Msac | Nmadd | Msub = op { SIGN } else { 0 };
-                let scales_vd = matches!(op, Madd | Nmadd | Msub | Nmsub);
-                self.map::<4, 4, 4>(Accumulate, |a, b, d| {
-                    let (a, d) = if scales_vd { (d, a) } else { (a, d) };
-                    env.multiply_add(a.bits() ^ product, b.bits(), d.bits() ^ addend).into()
-                })
-            }
-            WmaccBf16 => {
-                let scalar = self.scalar().map(unbox);
-                self.map::<4, 2, 2>(Accumulate, |a, b, d| {
-                    env.multiply_add(a.bits() << 16, scalar.unwrap_or(b.bits()) << 16, d.bits())
-                        .into()
-                })
-            }
-            Mfeq => self.compare::<4>(|a, b| env.equal(a.bits(), b.bits())),
-            Mfne => self.compare::<4>(|a, b| !env.equal(a.bits(), b.bits())),
-            Mflt => self.compare::<4>(|a, b| env.less(a.bits(), b.bits())),
-            Mfgt => self.compare::<4>(|a, b| env.less(b.bits(), a.bits())),
-            Mfle => self.compare::<4>(|a, b| env.less_or_equal(a.bits(), b.bits())),
-            Mfge => self.compare::<4>(|a, b| env.less_or_equal(b.bits(), a.bits())),
-            Sqrt => self.on_each::<4>(|a| env.square_root(a)),
-            Rsqrt7 => self.on_each::<4>(|a| env.reciprocal_root_estimate(a)),
-            Rec7 => self.on_each::<4>(|a| env.reciprocal_estimate(a)),
-            Class => self.on_each::<4>(classify),
-            CvtXuF | CvtRtzXuF => self.on_each::<4>(|a| env.float_to_integer(a, 0, u32::MAX)),
-            CvtXF | CvtRtzXF => self.on_each::<4>(|a| env.float_to_integer(a, i32::MIN, i32::MAX)),
-            CvtFXu => self.on_each::<4>(|a| env.integer_to_float(a)),
-            CvtFX => self.on_each::<4>(|a| env.integer_to_float(a as i32)),
-            NcvtXuF | NcvtRtzXuF => self.on_each::<2>(|a| env.float_to_integer(a, 0, u16::MAX)),
+            Add => self.on_pairs(Environment::add),
+            Sub => self.on_pairs(Environment::subtract),
+            Rsub => self.on_pairs(|env, a, b| env.subtract(b, a)),
+            Mul => self.on_pairs(Environment::multiply),
+            Div => self.on_pairs(Environment::divide),
+            Rdiv => self.on_pairs(|env, a, b| env.divide(b, a)),
+            Min => self.on_pairs(Environment::minimum),
+            Max => self.on_pairs(Environment::maximum),
+            Sgnj => self.binary::<4, 4, 4>(|a, b| with_sign(a.bits(), b.bits()).into()),
+            Sgnjn => self.binary::<4, 4, 4>(|a, b| with_sign(a.bits(), !b.bits()).into()),
+            Sgnjx => self.binary::<4, 4, 4>(|a, b| with_sign(a.bits(), a.bits() ^ b.bits()).into()),
+            Macc => self.on_triples::<4>(|env, a, b, d| env.multiply_add(a, b, d)),
+            Nmacc => self.on_triples::<4>(|env, a, b, d| env.multiply_add(a ^ SIGN, b, d ^ SIGN)),
+            Msac => self.on_triples::<4>(|env, a, b, d| env.multiply_add(a, b, d ^ SIGN)),
+            Nmsac => self.on_triples::<4>(|env, a, b, d| env.multiply_add(a ^ SIGN, b, d)),
+            Madd => self.on_triples::<4>(|env, a, b, d| env.multiply_add(d, b, a)),
+            Nmadd => self.on_triples::<4>(|env, a, b, d| env.multiply_add(d ^ SIGN, b, a ^ SIGN)),
+            Msub => self.on_triples::<4>(|env, a, b, d| env.multiply_add(d, b, a ^ SIGN)),
+            Nmsub => self.on_triples::<4>(|env, a, b, d| env.multiply_add(d ^ SIGN, b, a)),
+            WmaccBf16 => self.on_triples::<2>(|env, a, b, d| env.multiply_add(a << 16, b << 16, d)),
+            Mfeq => self.compare_floats(Environment::equal),
+            Mfne => self.compare_floats(|env, a, b| !env.equal(a, b)),
+            Mflt => self.compare_floats(Environment::less),
+            Mfgt => self.compare_floats(|env, a, b| env.less(b, a)),
+            Mfle => self.compare_floats(Environment::less_or_equal),
+            Mfge => self.compare_floats(|env, a, b| env.less_or_equal(b, a)),
+            Sqrt => self.on_each::<4, 4>(Environment::square_root),
+            Rsqrt7 => self.on_each::<4, 4>(Environment::reciprocal_root_estimate),
+            Rec7 => self.on_each::<4, 4>(Environment::reciprocal_estimate),
+            Class => self.on_each::<4, 4>(|_, a| classify(a)),
+            CvtXuF | CvtRtzXuF => self.on_each::<4, 4>(to_integer(0.0, u32::MAX.into())),
+            CvtXF | CvtRtzXF => self.on_each::<4, 4>(to_integer(i32::MIN.into(), i32::MAX.into())),
+            NcvtXuF | NcvtRtzXuF => self.on_each::<2, 4>(to_integer(0.0, u16::MAX.into())),
             NcvtXF | NcvtRtzXF => {
-                self.on_each::<2>(|a| env.float_to_integer(a, i16::MIN, i16::MAX))
+                self.on_each::<2, 4>(to_integer(i16::MIN.into(), i16::MAX.into()))
             }
-            NcvtBf16 => self.on_each::<2>(|a| env.float_to_bf16(a)),
-            WcvtFXu => self.unary::<4, 2, 2>(|a| env.integer_to_float(a.bits()).into()),
-            WcvtFX => self.unary::<4, 2, 2>(|a| env.integer_to_float(a.s as i32).into()),
-            WcvtBf16 => self.unary::<4, 2, 2>(|a| env.bf16_to_float(a.bits()).into()),
+            CvtFXu => self.on_each::<4, 4>(Environment::integer_to_float),
+            CvtFX => self.on_each::<4, 4>(|env, a| env.integer_to_float(a as i32)),
+            WcvtFXu => self.on_each::<4, 2>(Environment::integer_to_float),
+            WcvtFX => self.on_each::<4, 2>(|env, a| env.integer_to_float(a as i16)),
+            NcvtBf16 => self.on_each::<2, 4>(Environment::float_to_bf16),
+            WcvtBf16 => self.on_each::<4, 2>(Environment::bf16_to_float),
             // Summing in order is one of the orders that the unordered reduction may take.
             Redusum | Redosum => self.reduce(4, Element::bits, |total, a| env.add(total, a)),
             Redmin => self.reduce(4, Element::bits, |total, a| env.minimum(total, a)),
@@ -193,12 +180,41 @@ impl Step<'_> {
         }
     }
 
-    fn on_pairs(&mut self, mut operation: impl FnMut(u32, u32) -> u32) -> Result {
-        self.binary::<4, 4, 4>(|a, b| operation(a.bits(), b.bits()).into())
+    /// From elements of `A` bytes to those of `D`.
+    fn on_each<const D: usize, const A: usize>(
+        &mut self,
+        operation: impl Fn(&mut Environment, u32) -> u32 + Send + 'static,
+    ) -> Result {
+        self.map_raising::<D, A, D>(Unary, move |context, a, _, _| {
+            operation(&mut context.float, a.bits()).into()
+        })
     }
 
-    /// From 32-bit elements to those of `D` bytes.
-    fn on_each<const D: usize>(&mut self, mut operation: impl FnMut(u32) -> u32) -> Result {
-        self.unary::<D, 4, D>(|a| operation(a.bits()).into())
+    fn on_pairs(
+        &mut self,
+        operation: impl Fn(&mut Environment, u32, u32) -> u32 + Send + 'static,
+    ) -> Result {
+        self.map_raising::<4, 4, 4>(Binary, move |context, a, b, _| {
+            operation(&mut context.float, a.bits(), b.bits()).into()
+        })
+    }
+
+    /// With factors of `S` bytes.
+    fn on_triples<const S: usize>(
+        &mut self,
+        operation: impl Fn(&mut Environment, u32, u32, u32) -> u32 + Send + 'static,
+    ) -> Result {
+        self.map_raising::<4, S, S>(Accumulate, move |context, a, b, d| {
+            operation(&mut context.float, a.bits(), b.bits(), d.bits()).into()
+        })
+    }
+
+    fn compare_floats(
+        &mut self,
+        relation: impl Fn(&mut Environment, u32, u32) -> bool + Send + 'static,
+    ) -> Result {
+        self.map_raising::<4, 4, 4>(Compare, move |context, a, b, _| {
+            relation(&mut context.float, a.bits(), b.bits()).into()
+        })
     }
 }

@@ -2,7 +2,8 @@
 
 use mulshift_hardware::isa::vector::{FixedPoint, Integer, Reduction};
 
-use super::elementwise::Shape::{Accumulate, Carry, CarryOut, Move};
+use super::elementwise::Shape::{Accumulate, Binary, Carry, CarryOut, Move};
+use super::kernel::Context;
 use super::step::{Result, Step, require};
 use crate::coral::state::{ELEN_BYTES, Element};
 use crate::coral::usage::Unit;
@@ -13,15 +14,36 @@ fn shift(b: Element, size: usize) -> u32 {
     b.bits() & (8 * size as u32 - 1)
 }
 
-/// `value >> shift` under the rounding mode `vxrm`.
-#[inline(always)]
-fn roundoff(value: i64, shift: u32, vxrm: u32) -> i64 {
-    let (kept, lost, half) = (value >> shift, value & ((1 << shift) - 1), 1 << shift >> 1);
-    match vxrm {
-        0 => (value + half) >> shift,
-        1 => kept + i64::from(lost != 0 && lost + (kept & 1) > half),
-        2 => kept,
-        _ => kept | i64::from(lost != 0),
+impl Context {
+    /// `value >> shift` under the rounding mode `vxrm`.
+    #[inline(always)]
+    fn roundoff(&self, value: i64, shift: u32) -> i64 {
+        let (kept, lost, half) = (value >> shift, value & ((1 << shift) - 1), 1 << shift >> 1);
+        match self.vxrm {
+            0 => (value + half) >> shift,
+            1 => kept + i64::from(lost != 0 && lost + (kept & 1) > half),
+            2 => kept,
+            _ => kept | i64::from(lost != 0),
+        }
+    }
+
+    /// Saturates to a signed integer of `size` bytes.
+    #[inline(always)]
+    fn clip(&mut self, value: i64, size: usize) -> i64 {
+        let half = 1 << (8 * size - 1);
+        self.saturate(value, -half, half - 1)
+    }
+
+    #[inline(always)]
+    fn clip_unsigned(&mut self, value: i64, size: usize) -> i64 {
+        self.saturate(value, 0, (1 << (8 * size)) - 1)
+    }
+
+    #[inline(always)]
+    fn saturate(&mut self, value: i64, min: i64, max: i64) -> i64 {
+        let kept = value.clamp(min, max);
+        self.saturated |= kept != value;
+        kept
     }
 }
 
@@ -70,10 +92,10 @@ impl Step<'_> {
             Sra => self.binary::<S, S, S>(|a, b| a.s >> shift(b, S)),
             Nsrl => self.binary::<S, W, S>(|a, b| a.u >> shift(b, W)),
             Nsra => self.binary::<S, W, S>(|a, b| a.s >> shift(b, W)),
-            ZextVf2 => self.unary::<S, H, S>(|a| a.u),
-            SextVf2 => self.unary::<S, H, S>(|a| a.s),
-            ZextVf4 => self.unary::<S, Q, S>(|a| a.u),
-            SextVf4 => self.unary::<S, Q, S>(|a| a.s),
+            ZextVf2 => self.unary::<S, H>(|a| a.u),
+            SextVf2 => self.unary::<S, H>(|a| a.s),
+            ZextVf4 => self.unary::<S, Q>(|a| a.u),
+            SextVf4 => self.unary::<S, Q>(|a| a.s),
             Divu => self.binary::<S, S, S>(|a, b| a.u.checked_div(b.u).unwrap_or(-1)),
             Div => self.binary::<S, S, S>(|a, b| a.s.checked_div(b.s).unwrap_or(-1)),
             Remu => self.binary::<S, S, S>(|a, b| a.u.checked_rem(b.u).unwrap_or(a.u)),
@@ -107,32 +129,35 @@ impl Step<'_> {
     pub fn fixed_point<const S: usize, const W: usize>(&mut self, op: FixedPoint) -> Result {
         use FixedPoint::*;
         self.usage.unit = if op == Smul { Unit::Multiplier } else { Unit::Alu };
-        let vxrm = self.state.vxrm;
-        let round = move |value, shift| roundoff(value, shift, vxrm);
-        let half = 1_i64 << (8 * S - 1);
-        let (signed, unsigned) = ((-half, half - 1), (0, 2 * half - 1));
-        let mut saturated = false;
-        let mut clip = |value: i64, (min, max): (i64, i64)| {
-            saturated |= value < min || value > max;
-            value.max(min).min(max)
-        };
         match op {
-            Saddu => self.binary::<S, S, S>(|a, b| clip(a.u + b.u, unsigned)),
-            Sadd => self.binary::<S, S, S>(|a, b| clip(a.s + b.s, signed)),
-            Ssubu => self.binary::<S, S, S>(|a, b| clip(a.u - b.u, unsigned)),
-            Ssub => self.binary::<S, S, S>(|a, b| clip(a.s - b.s, signed)),
-            Aaddu => self.binary::<S, S, S>(move |a, b| round(a.u + b.u, 1)),
-            Aadd => self.binary::<S, S, S>(move |a, b| round(a.s + b.s, 1)),
-            Asubu => self.binary::<S, S, S>(move |a, b| round(a.u - b.u, 1)),
-            Asub => self.binary::<S, S, S>(move |a, b| round(a.s - b.s, 1)),
-            Smul => self.binary::<S, S, S>(|a, b| clip(round(a.s * b.s, 8 * S as u32 - 1), signed)),
-            Ssrl => self.binary::<S, S, S>(move |a, b| round(a.u, shift(b, S))),
-            Ssra => self.binary::<S, S, S>(move |a, b| round(a.s, shift(b, S))),
-            Nclipu => self.binary::<S, W, S>(|a, b| clip(round(a.u, shift(b, W)), unsigned)),
-            Nclip => self.binary::<S, W, S>(|a, b| clip(round(a.s, shift(b, W)), signed)),
-        }?;
-        self.state.vxsat |= saturated;
-        Ok(())
+            Saddu => self.fixed::<S, S>(|fixed, a, b| fixed.clip_unsigned(a.u + b.u, S)),
+            Sadd => self.fixed::<S, S>(|fixed, a, b| fixed.clip(a.s + b.s, S)),
+            Ssubu => self.fixed::<S, S>(|fixed, a, b| fixed.clip_unsigned(a.u - b.u, S)),
+            Ssub => self.fixed::<S, S>(|fixed, a, b| fixed.clip(a.s - b.s, S)),
+            Aaddu => self.fixed::<S, S>(|fixed, a, b| fixed.roundoff(a.u + b.u, 1)),
+            Aadd => self.fixed::<S, S>(|fixed, a, b| fixed.roundoff(a.s + b.s, 1)),
+            Asubu => self.fixed::<S, S>(|fixed, a, b| fixed.roundoff(a.u - b.u, 1)),
+            Asub => self.fixed::<S, S>(|fixed, a, b| fixed.roundoff(a.s - b.s, 1)),
+            Smul => self.fixed::<S, S>(|fixed, a, b| {
+                fixed.clip(fixed.roundoff(a.s * b.s, 8 * S as u32 - 1), S)
+            }),
+            Ssrl => self.fixed::<S, S>(|fixed, a, b| fixed.roundoff(a.u, shift(b, S))),
+            Ssra => self.fixed::<S, S>(|fixed, a, b| fixed.roundoff(a.s, shift(b, S))),
+            Nclipu => self.fixed::<S, W>(|fixed, a, b| {
+                fixed.clip_unsigned(fixed.roundoff(a.u, shift(b, W)), S)
+            }),
+            Nclip => {
+                self.fixed::<S, W>(|fixed, a, b| fixed.clip(fixed.roundoff(a.s, shift(b, W)), S))
+            }
+        }
+    }
+
+    /// `A` is the size of an element of vs2.
+    fn fixed<const S: usize, const A: usize>(
+        &mut self,
+        operation: impl Fn(&mut Context, Element, Element) -> i64 + Send + 'static,
+    ) -> Result {
+        self.map_raising::<S, A, S>(Binary, move |context, a, b, _| operation(context, a, b))
     }
 
     pub fn reduction(&mut self, op: Reduction) -> Result {

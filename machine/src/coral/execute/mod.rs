@@ -4,8 +4,11 @@ mod configure;
 mod elementwise;
 mod floating;
 mod integer;
+mod kernel;
 mod multiply;
+mod product;
 mod rearrange;
+mod shortcut;
 mod simd;
 mod step;
 mod tile;
@@ -15,8 +18,9 @@ use mulshift_hardware::isa::{
     Instruction, Op, Vector, Zvt,
     vector::{Addressing, Permutation, Transfer},
 };
-pub use step::{Refusal, Step};
-use step::{Result, require};
+pub use shortcut::Shortcut;
+pub use step::Step;
+use step::{ILLEGAL, Result, require};
 
 use super::state::{Vtype, context};
 use crate::memory::Memory;
@@ -28,12 +32,12 @@ impl Step<'_> {
             Op::Float(op) => return self.float(op, instruction.imm, memory),
             Op::Vector(op) => self.vector(op, memory),
             Op::Zvt(op) => self.matrix(op, memory),
-            Op::Scalar(_) | Op::Systolic(_) => Err(Refusal::Illegal),
+            Op::Scalar(_) | Op::Systolic(_) => ILLEGAL,
         };
         if outcome.is_ok() {
             self.state.vstart = 0;
         }
-        if !matches!(outcome, Err(Refusal::Illegal)) {
+        if !outcome.as_ref().is_err_and(|refusal| refusal.is_illegal()) {
             self.state.vs = context::DIRTY;
         }
         outcome
@@ -53,9 +57,9 @@ impl Step<'_> {
         require(ignores_vtype || self.state.vtype != Vtype::ILLEGAL)?;
         self.usage.reads = self.masked().into();
         match (op, self.size()) {
-            (Vector::Setvli, _) => self.vsetvl(self.word >> 20 & 0x7ff),
-            (Vector::Setivli, _) => self.vsetivli(self.word >> 20 & 0x3ff, self.rs1()),
-            (Vector::Setvl, _) => self.vsetvl(self.x2),
+            (Vector::Setvli, _) => self.vsetvli(),
+            (Vector::Setivli, _) => self.vsetivli(),
+            (Vector::Setvl, _) => self.vsetvl(),
             (Vector::Transfer(op), _) => self.transfer(op, memory),
             (Vector::Integer(op), 1) => self.integer::<1, 2, 0, 0>(op),
             (Vector::Integer(op), 2) => self.integer::<2, 4, 1, 0>(op),
@@ -86,7 +90,7 @@ impl Step<'_> {
             Vtle8 | Vtse8 => self.tile_access(op == Vtse8, 1, memory)?,
             Vtle16 | Vtse16 => self.tile_access(op == Vtse16, 2, memory)?,
             Vtle32 | Vtse32 => self.tile_access(op == Vtse32, 4, memory)?,
-            Vtle64 | Vtse64 => return Err(Refusal::Illegal),
+            Vtle64 | Vtse64 => return ILLEGAL,
             VtmvVT => self.tile_to_vector()?,
             VtmvTV => self.vector_to_tile()?,
             Vtzero => self.zero_tile()?,

@@ -1,24 +1,14 @@
-//! The tile multiplies: C\[m\]\[n\] += Σ A\[k\]\[m\] · B\[k\]\[n\], with A in vs2 and B in vs1.
+//! The tile multiplies: their types, their legality and the arithmetic of one element.
 
 use mulshift_hardware::{Accumulator, Bf16Overflow, ZvtExtension::*, isa::zvt::EVEN_TILE};
 
-use super::simd::{self, Block, EDGE};
-use super::step::{Refusal, Result, Step, require};
+use super::product::Operands;
+use super::shortcut::Shortcut;
+use super::simd::EDGE;
+use super::step::{ILLEGAL, Result, Step, require};
 use crate::coral::float::{DotProduct, Environment, Factor, Format, INFINITY, flag};
-use crate::coral::state::{ELEN_BYTES, Element, Group, Mtype, Vtype, context};
+use crate::coral::state::{ELEN_BYTES, Element, Mtype, Vtype, context};
 use crate::coral::usage::Unit;
-
-/// The checked operands of a multiply.
-struct Operands {
-    tile: usize,
-    /// The first row of A and of B.
-    factors: [Group; 2],
-    /// Bytes from one row of either to the next.
-    row_step: usize,
-    /// tm and tn.
-    lengths: [usize; 2],
-    tk: usize,
-}
 
 impl Step<'_> {
     /// `vtmmu.tvv` and `vtmms.tvv`.
@@ -31,13 +21,15 @@ impl Step<'_> {
         let Some(operands) = self.multiply_operands()? else { return Ok(()) };
         let signed = [a_signed, self.state.vtype.has(Vtype::ALTFMT)];
         let saturates = self.state.engine.accumulator == Accumulator::Saturate;
+        let tile = operands.tile;
         if size == 1 && !saturates && self.state.tiles.edge() >= EDGE {
-            self.multiply_blocks(&operands, signed);
+            operands.multiply_bytes(self.state, signed);
+            self.offer(Shortcut::MultiplyBytes { operands, signed });
         } else {
             let mut saturated = false;
             let read =
                 |side: usize, element: Element| if signed[side] { element.s } else { element.u };
-            self.accumulate::<_, 4>(&operands, read, |c, a, b| {
+            operands.accumulate::<_, 4>(self.state, read, |c, a, b| {
                 let sum = i64::from(c as i32) + a.iter().zip(b).map(|(a, b)| a * b).sum::<i64>();
                 let kept =
                     if saturates { sum.clamp(i32::MIN.into(), i32::MAX.into()) } else { sum };
@@ -46,7 +38,7 @@ impl Step<'_> {
             });
             self.state.vxsat |= saturated;
         }
-        self.fill_tile_tail(operands.tile, ELEN_BYTES);
+        self.fill_tile_tail(tile, ELEN_BYTES);
         Ok(())
     }
 
@@ -58,7 +50,7 @@ impl Step<'_> {
             (2, false, false) => (Zvtfp16fmm, Some([Format::Fp16; 2])),
             (2, true, true) => (Zvtbf16fmm, Some([Format::Bf16; 2])),
             (4, false, false) => (Zvtfmm, None),
-            _ => return Err(Refusal::Illegal),
+            _ => return ILLEGAL,
         };
         require(self.state.engine.has(extension))?;
         self.rounding(self.state.frm, |step, env| {
@@ -75,8 +67,8 @@ impl Step<'_> {
     }
 
     fn multiply_single(&mut self, operands: &Operands, env: &mut Environment) {
-        self.accumulate(
-            operands,
+        operands.accumulate(
+            self.state,
             |_, element| element.bits(),
             |c, &[a], &[b]| {
                 let product = env.multiply(a, b);
@@ -97,8 +89,10 @@ impl Step<'_> {
         };
         let read = |side: usize, element: Element| formats[side].unpack(element.bits());
         match self.size() {
-            1 => self.accumulate::<Factor, 4>(operands, read, |c, a, b| dot.accumulate(c, a, b)),
-            _ => self.accumulate::<Factor, 2>(operands, read, |c, a, b| dot.accumulate(c, a, b)),
+            1 => operands
+                .accumulate::<Factor, 4>(self.state, read, |c, a, b| dot.accumulate(c, a, b)),
+            _ => operands
+                .accumulate::<Factor, 2>(self.state, read, |c, a, b| dot.accumulate(c, a, b)),
         }
         dot.flags
     }
@@ -126,56 +120,5 @@ impl Step<'_> {
             lengths: [tm, tn],
             tk,
         }))
-    }
-
-    /// Replaces each element of C with `update(c, a, b)`, where `a` and `b` are its `K` terms'
-    /// factors as `read(side, element)` gives them, and zero from tk on.
-    #[inline(never)]
-    fn accumulate<T: Copy + Default, const K: usize>(
-        &mut self,
-        operands: &Operands,
-        read: impl Fn(usize, Element) -> T,
-        mut update: impl FnMut(u32, &[T; K], &[T; K]) -> u32,
-    ) {
-        let (file, edge) = (&self.state.v, self.state.tiles.edge());
-        let terms = |side: usize, i: usize| -> [T; K] {
-            let first = operands.factors[side];
-            let row = |k: usize| Group { offset: first.offset + k * operands.row_step, ..first };
-            std::array::from_fn(|k| {
-                if k < operands.tk { read(side, file.get(&row(k), i)) } else { T::default() }
-            })
-        };
-        let [tm, tn] = operands.lengths;
-        let columns: Vec<_> = (0..tn).map(|n| terms(1, n)).collect();
-        for (m, row) in self.state.tiles.words(operands.tile).chunks_mut(edge).take(tm).enumerate()
-        {
-            let a = terms(0, m);
-            row.iter_mut().zip(&columns).for_each(|(c, b)| *c = update(*c, &a, b));
-        }
-    }
-
-    /// The wrapping 8-bit multiply, in blocks of 16 × 16.
-    #[inline]
-    fn multiply_blocks(&mut self, operands: &Operands, signed: [bool; 2]) {
-        let (file, edge) = (&self.state.v.0, self.state.tiles.edge());
-        let block = |side: usize, first: usize| {
-            let mut rows = [[0; EDGE]; 4];
-            let start = operands.factors[side].offset + first;
-            for (k, row) in rows.iter_mut().enumerate().filter(|(k, _)| *k < operands.tk) {
-                row.copy_from_slice(&file[start + k * operands.row_step..][..EDGE]);
-            }
-            let len = operands.lengths[side] - first;
-            if len < EDGE {
-                rows.iter_mut().for_each(|row| row[len..].fill(0));
-            }
-            Block { rows, signed: signed[side] }
-        };
-        let c = self.state.tiles.words(operands.tile);
-        let starts = |side: usize| (0..operands.lengths[side].div_ceil(EDGE)).map(|i| i * EDGE);
-        for m in starts(0) {
-            for n in starts(1) {
-                simd::multiply(&mut c[m * edge + n..], edge, &block(0, m), &block(1, n));
-            }
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 use mulshift_hardware::isa::vector::{Mask, Permutation};
 
+use super::shortcut::Shortcut;
 use super::step::{Result, Step, require};
 use crate::coral::state::Group;
 use crate::coral::usage::Unit;
@@ -107,8 +108,7 @@ impl Step<'_> {
                 });
             }
             Slide1up => {
-                let ((vd, from), new) =
-                    (self.disjoint_operands()?, self.scalar().unwrap_or_default());
+                let ((vd, from), new) = (self.disjoint_operands()?, self.inserted());
                 self.produce(
                     &vd,
                     0,
@@ -117,7 +117,7 @@ impl Step<'_> {
             }
             Slide1down => {
                 let (vd, from) = (self.destination(size)?, self.source(self.rs2(), size)?);
-                let new = self.scalar().unwrap_or_default();
+                let new = self.inserted();
                 self.produce(&vd, 0, |step, i| {
                     if i + 1 == vl { new } else { step.element_or_zero(&from, i + 1) }
                 });
@@ -140,7 +140,7 @@ impl Step<'_> {
                 self.result = self.state.v.get(&from, 0).s as u32;
             }
             FromScalar => {
-                let (vd, new) = (self.single_destination(size), self.scalar().unwrap_or_default());
+                let (vd, new) = (self.single_destination(size), self.inserted());
                 if !self.body().is_empty() {
                     self.state.v.set(&vd, 0, new);
                     self.fill_tail(&vd, 1);
@@ -157,9 +157,15 @@ impl Step<'_> {
                     .v
                     .0
                     .copy_within(from.offset + start..from.offset + end, vd.offset + start);
+                self.offer(Shortcut::Copy { from: from.offset, to: vd.offset, len: end });
             }
         }
         Ok(())
+    }
+
+    /// The scalar that a slide or move puts into a vector.
+    fn inserted(&mut self) -> u32 {
+        self.scalar().map_or(0, |scalar| scalar.value(self.state, self.x1, self.size()))
     }
 
     /// vd and vs2, for instructions that may not work in place.

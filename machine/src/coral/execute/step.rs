@@ -10,33 +10,49 @@ use mulshift_hardware::{
     },
 };
 
+use super::kernel::Scalar;
+use super::shortcut::Shortcut;
 use crate::coral::float::{Environment, Mode};
 use crate::coral::state::{ELEN_BYTES, Group, State, Vtype, context};
 use crate::coral::usage::Usage;
-use crate::fault::Exception;
+use crate::fault::{Cause, Exception};
 use crate::memory::AccessError;
 
-/// Why an instruction did not complete.
-#[derive(Clone, Copy, Debug)]
-pub enum Refusal {
-    Illegal,
-    Access(AccessError),
-    Exception(Exception),
+/// Why an instruction did not complete: a cause, or none if it is illegal. Small, to return cheaply.
+pub struct Refusal(Option<Box<Cause>>);
+
+impl Refusal {
+    pub fn is_illegal(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn cause(self, word: u32) -> Cause {
+        self.0.map_or(Exception::IllegalInstruction(word).into(), |cause| *cause)
+    }
 }
 
 impl From<AccessError> for Refusal {
+    #[cold]
     fn from(error: AccessError) -> Self {
-        Self::Access(error)
+        Self(Some(Box::new(Cause::of_access(error))))
+    }
+}
+
+impl From<Exception> for Refusal {
+    fn from(exception: Exception) -> Self {
+        Self(Some(Box::new(exception.into())))
     }
 }
 
 pub type Result<T = ()> = std::result::Result<T, Refusal>;
 
+pub const ILLEGAL: Result = Err(Refusal(None));
+
 /// Makes the instruction illegal unless `condition` holds. Instructions check before they change
 /// anything, so traps are precise.
 #[inline]
 pub fn require(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Refusal::Illegal) }
+    if condition { Ok(()) } else { ILLEGAL }
 }
 
 /// An instruction and the state that it works on. Asking for an operand checks it and records it
@@ -50,26 +66,27 @@ pub struct Step<'a> {
     pub x2: u32,
     /// The value for x\[rd\], if the instruction writes one.
     pub result: u32,
-    pub usage: Usage,
+    pub usage: &'a mut Usage,
+    pub shortcut: &'a mut Option<Shortcut>,
 }
 
 impl Step<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn rd(&self) -> usize {
         RD.extract(self.word) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rs1(&self) -> usize {
         RS1.extract(self.word) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rs2(&self) -> usize {
         RS2.extract(self.word) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn masked(&self) -> bool {
         VM.extract(self.word) == 0
     }
@@ -84,6 +101,14 @@ impl Step<'_> {
     #[inline]
     pub fn fills_agnostic(&self) -> bool {
         self.state.engine.agnostic == Agnostic::Ones
+    }
+
+    /// Records how to repeat the instruction, unless it had more to do than a shortcut does.
+    #[inline]
+    pub fn offer(&mut self, shortcut: Shortcut) {
+        if self.state.vstart == 0 && !self.fills_agnostic() {
+            *self.shortcut = Some(shortcut);
+        }
     }
 
     pub fn read_float(&mut self, register: usize) -> u32 {
@@ -104,23 +129,23 @@ impl Step<'_> {
         mode: u32,
         work: impl FnOnce(&mut Self, &mut Environment) -> Result,
     ) -> Result {
-        let mut environment = Environment::new(Mode::from_bits(mode).ok_or(Refusal::Illegal)?);
+        let mut environment = Environment::new(Mode::from_bits(mode).ok_or(Refusal(None))?);
         work(self, &mut environment)?;
-        if environment.flags != 0 {
-            self.state.fflags |= environment.flags;
-            self.state.fs = context::DIRTY;
-        }
+        self.state.raise(environment.flags);
         Ok(())
     }
 
     /// The operand in vs1's place, unless that is a vector.
     #[inline]
-    pub fn scalar(&mut self) -> Option<u32> {
+    pub fn scalar(&mut self) -> Option<Scalar> {
         match self.word >> 12 & 7 {
             0..3 => None,
-            3 => Some(SIMM5.extract(self.word) as u32),
-            5 => Some(self.read_float(self.rs1())),
-            _ => Some(self.x1),
+            3 => Some(Scalar::Immediate(SIMM5.extract(self.word) as u32)),
+            5 => {
+                self.read_float(self.rs1());
+                Some(Scalar::Float(self.rs1() as u8))
+            }
+            _ => Some(Scalar::Integer),
         }
     }
 
@@ -142,14 +167,14 @@ impl Step<'_> {
     }
 
     /// `count` registers from `first` on, whatever `vtype` is.
-    #[inline]
+    #[inline(always)]
     pub fn registers(&self, first: usize, count: usize, size: usize) -> Group {
         let registers = ((1 << count) - 1) << first;
         Group { offset: first * self.state.vlenb(), size, registers, count, fractional: false }
     }
 
     /// The group at `first` that holds VLMAX elements of `size` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn group(&self, first: usize, size: usize) -> Result<Group> {
         let vtype = self.state.vtype;
         let emul = vtype.vlmul() + size.trailing_zeros() as i32 - vtype.vsew();
@@ -158,21 +183,21 @@ impl Step<'_> {
         Ok(Group { fractional: emul < 0, ..self.registers(first, count, size) })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reads(&mut self, group: Group) -> Group {
         self.usage.reads |= group.registers;
         self.usage.micro_ops = self.usage.micro_ops.max(group.count as u32);
         group
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn writes(&mut self, group: Group) -> Group {
         self.usage.writes |= group.registers;
         self.usage.micro_ops = self.usage.micro_ops.max(group.count as u32);
         group
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn source(&mut self, first: usize, size: usize) -> Result<Group> {
         Ok(self.reads(self.group(first, size)?))
     }
@@ -184,7 +209,7 @@ impl Step<'_> {
     }
 
     /// The group vd, which must not hold the mask.
-    #[inline]
+    #[inline(always)]
     pub fn destination(&mut self, size: usize) -> Result<Group> {
         require(!self.masked() || self.rd() != 0)?;
         Ok(self.writes(self.group(self.rd(), size)?))
@@ -197,19 +222,28 @@ impl Step<'_> {
 
     /// Writes `element(self, i)` to each active element of the body from `first` on.
     #[inline]
-    pub fn produce(
+    pub fn produce(&mut self, vd: &Group, first: usize, element: impl FnMut(&Self, usize) -> u32) {
+        self.produce_where(vd, first, self.masked(), element);
+    }
+
+    /// As [`produce`](Self::produce), but every element is active unless `masked`.
+    #[inline]
+    pub fn produce_where(
         &mut self,
         vd: &Group,
         first: usize,
+        masked: bool,
         mut element: impl FnMut(&Self, usize) -> u32,
     ) {
         for i in first.max(self.state.vstart)..self.state.vl {
-            if self.is_active(i) {
+            if !masked || self.state.v.bit(0, i) {
                 let bits = element(self, i);
                 self.state.v.set(vd, i, bits);
             }
         }
-        self.fill_inactive(vd, first);
+        if masked {
+            self.fill_inactive(vd, first);
+        }
         self.fill_tail(vd, self.state.vl);
     }
 

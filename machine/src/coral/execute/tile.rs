@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use mulshift_hardware::{ZvtExtension, isa::zvt::TILE};
 
-use super::step::{Refusal, Result, Step, require};
+use super::step::{Result, Step, require};
 use crate::coral::state::{Slice, context};
 use crate::coral::usage::{Traffic, Unit};
 use crate::fault::Exception;
@@ -23,7 +23,7 @@ impl Step<'_> {
         if !self.as_coral() && !base.is_multiple_of(size as u32) {
             let misaligned =
                 if store { Exception::StoreMisaligned } else { Exception::LoadMisaligned };
-            return Err(Refusal::Exception(misaligned(first)));
+            return Err(misaligned(first).into());
         }
         let mut copy = |step: &mut Self, elements: Range<usize>| -> Result {
             let (address, len) = (address(elements.start), elements.len() * size);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use mulshift_hardware::isa::vector::{Addressing, Transfer};
 
+use super::shortcut::Shortcut;
 use super::step::{Result, Step, require};
 use crate::coral::state::{Group, copy_element};
 use crate::coral::usage::{BUS_BYTES, Traffic, Unit};
@@ -71,7 +72,15 @@ impl Step<'_> {
                     step.state.v.get(&offsets, i).bits()
                 })?;
             }
-            _ if !self.masked() && self.contiguous(&segments, memory).is_ok() => {}
+            _ if !self.masked() && self.contiguous(&segments, memory).is_ok() => {
+                if fields == 1 && count > 0 {
+                    self.offer(Shortcut::Transfer {
+                        store: op.store,
+                        offset: data.offset,
+                        len: count * size,
+                    });
+                }
+            }
             _ => self.scattered(op, &segments, memory, |_, i| (i * fields * size) as u32)?,
         }
 

@@ -15,6 +15,8 @@ pub mod flag {
 pub const SIGN: u32 = 0x8000_0000;
 pub const INFINITY: u32 = 0x7F80_0000;
 pub const CANONICAL_NAN: u32 = 0x7FC0_0000;
+/// The upper half of a register that holds a 16-bit value.
+pub const BOX: u32 = 0xffff_0000;
 const QUIET: u32 = 0x0040_0000;
 
 /// A rounding mode.
@@ -29,6 +31,7 @@ pub enum Mode {
 
 impl Mode {
     /// The mode with this number in `frm`, unless the number is reserved.
+    #[inline]
     pub fn from_bits(bits: u32) -> Option<Self> {
         [Self::NearestEven, Self::TowardZero, Self::Down, Self::Up, Self::NearestAway]
             .get(bits as usize)
@@ -49,6 +52,11 @@ impl Mode {
     pub fn truncates(self, negative: bool) -> bool {
         self == Self::TowardZero || self == if negative { Self::Up } else { Self::Down }
     }
+}
+
+/// The BF16 value in a floating-point register: NaN unless it is properly boxed.
+pub fn unbox(bits: u32) -> u32 {
+    if bits & BOX == BOX { bits & !BOX } else { CANONICAL_NAN >> 16 }
 }
 
 pub fn is_nan(bits: u32) -> bool {

@@ -5,4 +5,4 @@ mod estimate;
 mod ieee;
 
 pub use dot::{DotProduct, Factor, Format};
-pub use ieee::{CANONICAL_NAN, Environment, INFINITY, Mode, SIGN, classify, flag, with_sign};
+pub use ieee::{BOX, Environment, INFINITY, Mode, SIGN, classify, flag, unbox, with_sign};

@@ -5,7 +5,9 @@ mod tiles;
 mod types;
 
 use mulshift_hardware::Zvt;
-pub use registers::{Element, Group, MAX_GROUP_BYTES, Registers, SCRATCH, SPLAT, copy_element};
+pub use registers::{
+    Element, Group, MAX_GROUP_BYTES, Registers, SCRATCH, SPLAT, WINDOW, copy_element,
+};
 pub use tiles::{Slice, Tiles};
 pub use types::{ELEN_BYTES, Mtype, Vtype};
 
@@ -35,6 +37,8 @@ pub struct State {
     pub fs: u32,
     pub vs: u32,
     pub ms: u32,
+    /// One number for all the state, other than data, that decides what an instruction does.
+    pub setting: u64,
     /// Working space for one instruction, kept to spare an allocation.
     pub worklist: Vec<u32>,
 }
@@ -42,7 +46,7 @@ pub struct State {
 impl State {
     /// The state at reset.
     pub fn new(engine: &Zvt) -> Self {
-        Self {
+        let mut state = Self {
             engine: engine.clone(),
             f: [0; 32],
             fflags: 0,
@@ -59,7 +63,32 @@ impl State {
             fs: context::INITIAL,
             vs: context::INITIAL,
             ms: context::INITIAL,
+            setting: 0,
             worklist: Vec::new(),
+        };
+        state.update_setting();
+        state
+    }
+
+    /// Brings `setting` up to date with the CSRs.
+    #[inline]
+    pub fn update_setting(&mut self) {
+        let modes = self.frm
+            | self.vxrm << 3
+            | self.vs << 5
+            | self.ms << 7
+            | u32::from(self.vstart != 0) << 9;
+        // Rotated, vill lies next to the nine bits of a legal vtype.
+        let vector = self.vtype.0.rotate_left(1) | (self.vl as u32) << 10 | modes << 21;
+        self.setting = u64::from(self.mtype.bits()) << 32 | u64::from(vector);
+    }
+
+    /// Accrues floating-point flags.
+    #[inline]
+    pub fn raise(&mut self, flags: u32) {
+        if flags != 0 {
+            self.fflags |= flags;
+            self.fs = context::DIRTY;
         }
     }
 

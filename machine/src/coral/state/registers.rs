@@ -7,9 +7,14 @@ pub const SCRATCH: usize = 4 * MAX_GROUP_BYTES;
 /// Where a scalar operand is repeated to look like a vector.
 pub const SPLAT: usize = SCRATCH + 4 * MAX_GROUP_BYTES;
 
-/// The 32 registers end to end, so that a group is a run of bytes; then working space, which also
-/// lets a read of fixed length start at any element.
-pub struct Registers(pub [u8; SPLAT + 32]);
+/// A power of two above every offset. Reducing offsets by it spares hot loops their bounds checks.
+const SPAN: usize = 16 * MAX_GROUP_BYTES;
+/// The most bytes that a kernel reads or writes at once.
+pub const WINDOW: usize = 32;
+
+/// The 32 registers end to end, so that a group is a run of bytes; then working space.
+#[repr(align(64))]
+pub struct Registers(pub [u8; SPAN + WINDOW]);
 
 /// An element, widened both ways, so that arithmetic on it cannot overflow unnoticed.
 #[derive(Clone, Copy)]
@@ -75,10 +80,21 @@ impl Group {
 }
 
 impl Registers {
+    /// The bytes from `offset` on.
+    #[inline(always)]
+    pub fn window(&self, offset: usize) -> &[u8; WINDOW] {
+        self.0[offset % SPAN..].first_chunk().expect("a window follows the span")
+    }
+
+    #[inline(always)]
+    pub fn window_mut(&mut self, offset: usize) -> &mut [u8] {
+        &mut self.0[offset % SPAN..][..WINDOW]
+    }
+
     /// The four bytes at `offset`.
     #[inline]
     pub fn word(&self, offset: usize) -> u32 {
-        u32::from_le_bytes(*self.0[offset..].first_chunk().expect("working space follows"))
+        u32::from_le_bytes(self.window(offset).as_chunks().0[0])
     }
 
     #[inline]
@@ -88,14 +104,14 @@ impl Registers {
 
     #[inline]
     pub fn set(&mut self, group: &Group, index: usize, bits: u32) {
-        copy_element(&mut self.0[group.at(index)..], &bits.to_le_bytes(), group.size);
+        copy_element(self.window_mut(group.at(index)), &bits.to_le_bytes(), group.size);
     }
 
     /// Copies one element of `size` bytes.
     #[inline]
     pub fn copy(&mut self, to: usize, from: usize, size: usize) {
         let bytes = self.word(from).to_le_bytes();
-        copy_element(&mut self.0[to..], &bytes, size);
+        copy_element(self.window_mut(to), &bytes, size);
     }
 
     /// Bit `index` of the mask register at `offset`.

@@ -14,12 +14,15 @@ pub struct Slice {
 /// The narrower views reach their bytes through the specification's layout.
 pub struct Tiles {
     edge: usize,
+    /// Padded so that the tiles can start, at `first`, on a cache line.
     words: Vec<u32>,
+    first: usize,
 }
 
 impl Tiles {
     pub fn new(edge: usize) -> Self {
-        Self { edge, words: vec![0; 4 * edge * edge] }
+        let words = vec![0; 4 * edge * edge + 15];
+        Self { edge, first: words.as_ptr().addr().wrapping_neg() % 64 / 4, words }
     }
 
     /// TE.
@@ -47,7 +50,7 @@ impl Tiles {
     #[inline]
     pub fn words(&mut self, tile: usize) -> &mut [u32] {
         let area = self.edge * self.edge;
-        &mut self.words[tile / 4 * area..][..area]
+        &mut self.words[self.first + tile / 4 * area..][..area]
     }
 
     /// Copies the slice's elements from `first` on into `bytes`, little-endian.
@@ -101,7 +104,7 @@ impl Tiles {
     fn locate(&self, slice: Slice, element: usize) -> (usize, usize) {
         let (r, c) = if slice.column { (element, slice.index) } else { (slice.index, element) };
         let word = |slab: usize, row: usize, column: usize| {
-            (slab / 4 * self.edge + row) * self.edge + column
+            self.first + (slab / 4 * self.edge + row) * self.edge + column
         };
         let (slab, byte) = match slice.size {
             1 => (slice.tile, 4 * (r % 4) + c % 4),

@@ -8,6 +8,7 @@ mod floats;
 mod multiplies;
 mod platform;
 mod rig;
+mod shortcuts;
 mod tiles;
 mod timing;
 mod values;
