@@ -15,7 +15,7 @@ fn values(target: &Target, name: &str, rounding: Rounding) -> LayerValues {
 
 #[test]
 fn ties_at_a_small_shift_and_at_31_tell_every_two_rounding_rules_apart() {
-    for target in ["systolic", "scalar"].map(|name| Target::load(name).unwrap()) {
+    for target in ["systolic", "scalar", "zvt"].map(|name| Target::load(name).unwrap()) {
         for name in ["ties", "shift-31"] {
             let outputs = Rounding::ALL.map(|rounding| values(&target, name, rounding).outputs);
             for (index, rule) in outputs.iter().enumerate() {

@@ -68,7 +68,7 @@ fn number(value: &Value) -> usize {
 
 #[test]
 fn the_images_run_and_give_the_expected_outputs_where_the_manifest_says() {
-    for name in ["systolic", "systolic-queued", "scalar"] {
+    for name in ["systolic", "systolic-queued", "scalar", "zvt", "zvt-32k"] {
         let target = Target::load(name).unwrap();
         let export = Export::new(&target, None);
         let (manifest, mut machine) = (export.manifest(), export.machine(&target));

@@ -8,12 +8,10 @@ use mulshift_hardware::{Systolic, Target};
 use super::arithmetic::Arithmetic;
 use super::command::{Command, Decoder};
 use super::schedule::{Schedule, Slot};
+use super::sums::{LANES, RowPair, column_sums};
 use crate::activity::{Activity, Span, Work};
 use crate::coprocessor::{Coprocessor, CoprocessorError, Request, Response};
 use crate::memory::{AccessError, Memory};
-
-/// Columns that are multiplied together, so that their sums stay in the host's vector registers.
-const LANES: usize = 32;
 
 /// The systolic coprocessor, instruction by instruction. It is exact in values and in cycles.
 ///
@@ -25,7 +23,7 @@ pub struct Fast {
     schedule: Schedule,
     arithmetic: Arithmetic,
     /// All rows of the first `LANES` columns, then all rows of the next, padded with zeros.
-    weights: Vec<[i16; LANES]>,
+    weights: Vec<RowPair>,
     accumulators: Vec<i32>,
     activity: Activity,
     timeline: Option<Vec<Span>>,
@@ -40,7 +38,7 @@ impl Fast {
             decoder: Decoder::new(target, array),
             schedule: Schedule::new(array),
             arithmetic: Arithmetic::new(target, &array),
-            weights: vec![[0; LANES]; array.columns.div_ceil(LANES) * array.rows],
+            weights: vec![[[0; 2]; LANES]; array.columns.div_ceil(LANES) * array.rows / 2],
             accumulators: vec![0; array.batch * array.columns],
             activity: Activity::default(),
             timeline: None,
@@ -68,9 +66,9 @@ impl Fast {
             Operation::Lwbuf => {
                 for (k, address) in command.addresses().enumerate() {
                     for (block, values) in memory.read(address, bytes)?.chunks(LANES).enumerate() {
-                        for (weight, value) in self.weights[block * rows + k].iter_mut().zip(values)
-                        {
-                            *weight = value.cast_signed().into();
+                        let pair = &mut self.weights[(block * rows + k) / 2];
+                        for (weights, value) in pair.iter_mut().zip(values) {
+                            weights[k % 2] = value.cast_signed().into();
                         }
                     }
                 }
@@ -78,8 +76,8 @@ impl Fast {
             Operation::Matmul => {
                 for (address, totals) in command.addresses().zip(samples) {
                     let inputs = memory.read(address, bytes)?;
-                    for (totals, weights) in totals.chunks_mut(LANES).zip(self.weights.chunks(rows))
-                    {
+                    let blocks = self.weights.chunks(rows / 2);
+                    for (totals, weights) in totals.chunks_mut(LANES).zip(blocks) {
                         for (total, sum) in totals.iter_mut().zip(&column_sums(inputs, weights)) {
                             *total = self.arithmetic.accumulate(*total, *sum);
                         }
@@ -116,20 +114,6 @@ impl Fast {
             }
         }
     }
-}
-
-/// What leaves the bottom of `LANES` columns for one sample. Products fit 16 bits, which lets
-/// compilers use the vector instructions that every processor has.
-#[inline(never)]
-fn column_sums(inputs: &[u8], weights: &[[i16; LANES]]) -> [i32; LANES] {
-    let mut sums = [0i32; LANES];
-    for (input, row) in inputs.iter().zip(weights) {
-        let input = i16::from(input.cast_signed());
-        for (sum, weight) in sums.iter_mut().zip(row) {
-            *sum = sum.wrapping_add(input.wrapping_mul(*weight).into());
-        }
-    }
-    sums
 }
 
 impl Coprocessor for Fast {

@@ -12,6 +12,7 @@ mod fast;
 mod port;
 mod rtl;
 mod schedule;
+mod sums;
 
 pub use clocked::{Probes, clocked};
 pub use fast::Fast;
