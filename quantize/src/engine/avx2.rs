@@ -3,7 +3,8 @@
 
 use std::arch::x86_64::*;
 
-use super::tiled::{self, Job, Simd, Stage};
+use super::stage::Stage;
+use super::tiled::{self, Job, Simd};
 
 /// Only [`detect`](Self::detect) makes one, so its methods may use the instructions.
 #[derive(Clone, Copy)]

@@ -1,9 +1,10 @@
-//! AVX-512 with VNNI: tiles of 6 samples by 64 outputs, in 24 of the 32 registers.
+//! AVX-512 with VNNI: tiles of 5 samples by 64 outputs. With 6, the compiler runs out of registers.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
 
-use super::tiled::{self, Job, Simd, Stage};
+use super::stage::Stage;
+use super::tiled::{self, Job, Simd};
 
 /// Only [`detect`](Self::detect) makes one, so its methods may use the instructions.
 #[derive(Clone, Copy)]
@@ -19,7 +20,17 @@ impl Avx512 {
 
     #[target_feature(enable = "avx512bw,avx512vnni,popcnt")]
     fn enabled(self, job: Job) {
-        tiled::run_layer::<Self, 6>(self, job);
+        tiled::run_layer::<Self, 5>(self, job);
+    }
+
+    /// The high word of each lane times `factor`.
+    #[inline(always)]
+    fn high_words(self, sums: __m512i, factor: i32) -> __m512i {
+        unsafe {
+            let even = _mm512_mul_epi32(sums, self.splat(factor));
+            let odd = _mm512_mul_epi32(_mm512_srli_epi64::<32>(sums), self.splat(factor));
+            _mm512_mask_shuffle_epi32::<_MM_PERM_DDBB>(odd, 0x5555, even)
+        }
     }
 
     /// The even lanes times the multiplier, plus what rounds them.
@@ -74,6 +85,29 @@ impl Simd for Avx512 {
             let bytes = _mm512_cvtsepi32_epi8(_mm512_mask_blend_epi32(0xaaaa, even, odd));
             _mm_storeu_si128(outputs[..16].as_mut_ptr().cast(), bytes);
         }
+    }
+
+    #[inline(always)]
+    fn finish_row(self, sums: &[__m512i], stage: &Stage, outputs: &mut [i8]) {
+        let Some(factor) = stage.to_halves else {
+            return tiled::finish_each(self, sums, stage, outputs);
+        };
+        let mut halves = [self.splat(0); 4];
+        for (halves, &sums) in halves.iter_mut().zip(sums) {
+            *halves = self.high_words(sums, factor);
+        }
+        let bytes: [i8; 64] = unsafe {
+            // A rounding multiplication by 2^14 is `(halves + 1) >> 1`.
+            let halve = _mm512_set1_epi16(1 << 14);
+            let first = _mm512_mulhrs_epi16(_mm512_packs_epi32(halves[0], halves[1]), halve);
+            let second = _mm512_mulhrs_epi16(_mm512_packs_epi32(halves[2], halves[3]), halve);
+            let bytes = _mm512_packs_epi16(first, second);
+            let bytes = _mm512_max_epi8(bytes, _mm512_set1_epi8(stage.least));
+            // Packing interleaves the vectors in groups of four.
+            let order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+            std::mem::transmute(_mm512_permutexvar_epi32(order, bytes))
+        };
+        outputs.copy_from_slice(&bytes[..outputs.len()]);
     }
 
     #[inline(always)]

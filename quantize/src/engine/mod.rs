@@ -6,6 +6,8 @@ mod avx2;
 mod avx512;
 mod portable;
 #[cfg(target_arch = "x86_64")]
+mod stage;
+#[cfg(target_arch = "x86_64")]
 mod tiled;
 
 use std::ops::Range;
@@ -16,7 +18,7 @@ use rayon::prelude::*;
 use crate::model::Model;
 
 /// Samples that go through the layers together, so that their values stay in the cache.
-const BLOCK: usize = 96;
+const BLOCK: usize = 100;
 
 /// With fewer multiply-accumulates than this, waking another thread costs more than it saves.
 const WORTH_SHARING: usize = 8 << 20;

@@ -1,7 +1,8 @@
-//! The kernel for any processor.
+//! The kernel for any processor, in loops that compilers vectorise on both x86 and Arm.
 //!
-//! Each output is a dot product of 16-bit values, which compilers turn into widening
-//! multiply-accumulate instructions on both x86 and Arm.
+//! It lists a sample's non-zero inputs, and takes them two at a time across a panel of outputs.
+//! Two products of int8 values sum to between −32512 and 32768. Negated, that fits 16 bits, so the
+//! list holds the inputs negated and their products are subtracted.
 
 use std::ops::Range;
 
@@ -10,8 +11,8 @@ use mulshift_hardware::{Requantize, Rounding};
 use super::Network;
 use crate::model::{Layer, Model};
 
-/// Neurons that share one pass over the inputs.
-const NEURONS: usize = 4;
+/// Outputs whose sums stay in registers together.
+const PANEL: usize = 32;
 
 pub(super) struct Portable {
     layers: Vec<Widened>,
@@ -20,19 +21,28 @@ pub(super) struct Portable {
 
 struct Widened {
     inputs: usize,
-    /// A neuron after another, padded with zeros to a multiple of [`NEURONS`].
-    weights: Vec<i16>,
+    /// `[panel][input]`, with the last panel padded with zeros.
+    weights: Vec<[i16; PANEL]>,
     bias: Vec<i32>,
     requantize: Requantize,
+}
+
+/// A non-zero input.
+#[derive(Clone, Copy, Default)]
+struct Term {
+    index: u32,
+    negated: i16,
 }
 
 impl Portable {
     pub fn new(model: &Model) -> Self {
         let widen = |layer: &Layer| {
-            let mut weights: Vec<i16> = layer.weights.t().iter().map(|&it| it.into()).collect();
-            weights.resize(layer.inputs() * layer.outputs().next_multiple_of(NEURONS), 0);
-            let (bias, requantize) = (layer.bias.to_vec(), layer.requantize);
-            Widened { inputs: layer.inputs(), weights, bias, requantize }
+            let (inputs, outputs) = layer.weights.dim();
+            let mut weights = vec![[0; PANEL]; outputs.div_ceil(PANEL) * inputs];
+            for ((input, output), &weight) in layer.weights.indexed_iter() {
+                weights[output / PANEL * inputs + input][output % PANEL] = weight.into();
+            }
+            Widened { inputs, weights, bias: layer.bias.to_vec(), requantize: layer.requantize }
         };
         Self { layers: model.layers().iter().map(widen).collect(), rounding: model.rounding() }
     }
@@ -40,40 +50,50 @@ impl Portable {
 
 impl Network for Portable {
     fn run(&self, layers: Range<usize>, inputs: &[i8], outputs: &mut [i8]) {
-        let mut values: Vec<i16> = inputs.iter().map(|&input| input.into()).collect();
-        for layer in &self.layers[layers] {
-            values = layer.run(&values, self.rounding);
+        let layers = &self.layers[layers];
+        let (width, classes) = (layers[0].inputs, layers[layers.len() - 1].bias.len());
+        let widest = layers.iter().map(|layer| layer.bias.len()).fold(width, usize::max);
+        let (mut values, mut terms) = (vec![0; widest], vec![Term::default(); widest + 1]);
+        for (sample, outputs) in inputs.chunks(width).zip(outputs.chunks_mut(classes)) {
+            values[..width].copy_from_slice(sample);
+            for layer in layers {
+                let pairs = list_terms(&values[..layer.inputs], &mut terms);
+                layer.run(pairs, self.rounding, &mut values);
+            }
+            outputs.copy_from_slice(&values[..classes]);
         }
-        outputs.iter_mut().zip(values).for_each(|(output, value)| *output = value as i8);
     }
 }
 
 impl Widened {
-    fn run(&self, inputs: &[i16], rounding: Rounding) -> Vec<i16> {
-        let width = self.bias.len();
-        let mut outputs = vec![0; inputs.len() / self.inputs * width];
-        let groups =
-            self.weights.chunks_exact(NEURONS * self.inputs).zip(self.bias.chunks(NEURONS));
-        for (group, (weights, bias)) in groups.enumerate() {
-            for (sample, outputs) in inputs.chunks_exact(self.inputs).zip(outputs.chunks_mut(width))
-            {
-                let sums = dot_products(sample, weights).into_iter().zip(bias);
-                for (output, (sum, bias)) in outputs[group * NEURONS..].iter_mut().zip(sums) {
-                    *output = self.requantize.apply(sum + bias, rounding).into();
-                }
+    fn run(&self, pairs: &[[Term; 2]], rounding: Rounding, outputs: &mut [i8]) {
+        let panels = self.weights.chunks(self.inputs).zip(self.bias.chunks(PANEL));
+        for ((weights, bias), outputs) in panels.zip(outputs.chunks_mut(PANEL)) {
+            for ((output, sum), bias) in outputs.iter_mut().zip(sums(pairs, weights)).zip(bias) {
+                *output = self.requantize.apply(sum + bias, rounding);
             }
         }
-        outputs
     }
 }
 
-fn dot_products(inputs: &[i16], weights: &[i16]) -> [i32; NEURONS] {
-    let neurons: [_; NEURONS] =
-        std::array::from_fn(|i| &weights[i * inputs.len()..][..inputs.len()]);
-    let mut sums = [0; NEURONS];
-    for (i, &input) in inputs.iter().enumerate() {
-        for (sum, neuron) in sums.iter_mut().zip(neurons) {
-            *sum += i32::from(input) * i32::from(neuron[i]);
+/// Lists the non-zero `values` in pairs, with no branch to mispredict.
+fn list_terms<'a>(values: &[i8], terms: &'a mut [Term]) -> &'a [[Term; 2]] {
+    let mut count = 0;
+    for (index, &value) in (0..).zip(values) {
+        terms[count] = Term { index, negated: -i16::from(value) };
+        count += usize::from(value != 0);
+    }
+    terms[count] = Term::default();
+    terms[..=count].as_chunks().0
+}
+
+#[inline(never)]
+fn sums(pairs: &[[Term; 2]], weights: &[[i16; PANEL]]) -> [i32; PANEL] {
+    let mut sums = [0; PANEL];
+    for [a, b] in pairs {
+        let (of_a, of_b) = (&weights[a.index as usize], &weights[b.index as usize]);
+        for output in 0..PANEL {
+            sums[output] -= i32::from(a.negated * of_a[output] + b.negated * of_b[output]);
         }
     }
     sums

@@ -11,9 +11,10 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use mulshift_hardware::{Requantize, Rounding};
+use mulshift_hardware::Rounding;
 
 use super::Network;
+use super::stage::Stage;
 use crate::model::{Layer, Model};
 
 /// Inputs that one lane takes at a time.
@@ -51,41 +52,22 @@ pub(super) trait Simd: Copy + Send + Sync {
     /// Requantizes a vector of accumulators into the first `LANES` of `outputs`.
     fn finish(self, sums: Self::Vector, stage: &Stage, outputs: &mut [i8]);
 
+    /// Requantizes one sample's vectors in a tile.
+    #[inline(always)]
+    fn finish_row(self, sums: &[Self::Vector], stage: &Stage, outputs: &mut [i8]) {
+        finish_each(self, sums, stage, outputs);
+    }
+
     /// Lists the groups that are not zero in some row and returns their number, or `None` if any
     /// input is negative. The rows are equally long, and `list` has `LANES` entries to spare.
     fn survey<const ROWS: usize>(self, rows: [&[[i8; 4]]; ROWS], list: &mut [u32])
     -> Option<usize>;
 }
 
-/// Requantization in the form that vectors can do: clamp, multiply to 64 bits, add, shift, and
-/// narrow with saturation.
-#[derive(Clone, Copy)]
-pub(super) struct Stage {
-    /// Accumulators outside these bounds give the same output as the bounds. Inside them, the
-    /// shifted product fits 32 bits, so a logical shift will do. A ReLU makes the lower one 0.
-    pub bounds: (i32, i32),
-    pub mul: i64,
-    pub shift: i64,
-    pub addend: i64,
-    /// For rules that need more: what a negative product adds, and 1 if an odd quotient adds 1.
-    pub adjustment: Option<(i64, i64)>,
-}
-
-impl Stage {
-    fn new(Requantize { mul, shift, relu }: Requantize, rounding: Rounding) -> Self {
-        let (mul, one) = (i64::from(mul), 1_i64 << shift);
-        let bound = i32::try_from(128 * one / mul.max(1) + 1).ok();
-        let least = if relu { 0 } else { bound.map_or(i32::MIN, |bound| -bound) };
-        let (addend, adjustment) = match rounding {
-            _ if shift == 0 => (0, None),
-            Rounding::HalfUp => (one / 2, None),
-            Rounding::Floor => (0, None),
-            Rounding::TowardZero => (0, Some((one - 1, 0))),
-            Rounding::HalfAway => (one / 2, Some((-1, 0))),
-            Rounding::HalfEven => (one / 2 - 1, Some((0, 1))),
-        };
-        let bounds = (least, bound.unwrap_or(i32::MAX));
-        Self { bounds, mul, shift: shift.into(), addend, adjustment }
+#[inline(always)]
+pub(super) fn finish_each<S: Simd>(simd: S, sums: &[S::Vector], stage: &Stage, outputs: &mut [i8]) {
+    for (index, &sums) in sums.iter().enumerate() {
+        simd.finish(sums, stage, &mut outputs[index * S::LANES..]);
     }
 }
 
@@ -328,9 +310,7 @@ impl<S: Simd, const ROWS: usize> Tiles<'_, S, ROWS> {
         let stage = layer.stage;
         for (row, sums) in sums.into_iter().enumerate() {
             let outputs = &mut outputs[row * layer.stride + first..][..VECTORS * S::LANES];
-            for (index, sums) in sums.into_iter().enumerate() {
-                simd.finish(sums, &stage, &mut outputs[index * S::LANES..]);
-            }
+            simd.finish_row(&sums, &stage, outputs);
         }
     }
 }

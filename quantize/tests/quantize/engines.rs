@@ -57,7 +57,7 @@ fn constant_model(bias: Vec<i32>, requantize: Requantize, rounding: Rounding) ->
 fn kernels_equal_the_reference_around_ties_and_saturation_at_every_shift() {
     for (rounding, shift) in Rounding::ALL.into_iter().flat_map(|it| (0..=31).map(move |s| (it, s)))
     {
-        for (mul, relu) in [0, 1, 3, 1 << 15, 40_961, u16::MAX]
+        for (mul, relu) in [0, 1, 3, 1 << 15, (1 << 15) - 1, 40_961, u16::MAX]
             .into_iter()
             .flat_map(|it| [(it, false), (it, true)])
         {
