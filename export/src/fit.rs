@@ -63,7 +63,7 @@ impl Fit<'_> {
     }
 
     fn available(&self) -> u64 {
-        self.capacity().unwrap_or(u32::MAX - self.target.dtcm.base).into()
+        self.capacity().unwrap_or(u32::MAX).min(u32::MAX - self.target.dtcm.base).into()
     }
 
     fn candidate(&self, batch: usize) -> Result<Candidate, ExportError> {

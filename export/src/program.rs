@@ -54,6 +54,7 @@ pub struct Symbols {
 pub fn compile(model: &Model, target: &Target, options: &Options) -> Result<Program, ExportError> {
     target.check()?;
     options.check()?;
+    check_dtcm(target, options)?;
     check_arithmetic(model, target)?;
     let kernel = kernel::for_target(target)?;
     let (mut plan, layout) = Fit { model, target, options, kernel: &*kernel }.plan()?;
@@ -76,6 +77,21 @@ pub fn compile(model: &Model, target: &Target, options: &Options) -> Result<Prog
         plan,
         firmware,
     })
+}
+
+/// Refuses a `--dtcm` that no machine could have.
+fn check_dtcm(target: &Target, options: &Options) -> Result<(), ExportError> {
+    let refuse = |cause| ExportError::Option { option: "--dtcm", cause };
+    match options.dtcm {
+        Some(0) => Err(refuse("is 0; leave it out to use the target's size".into())),
+        _ => with_dtcm(target, options).check().map_err(|cause| refuse(format!("does not suit {cause}"))),
+    }
+}
+
+fn with_dtcm(target: &Target, options: &Options) -> Target {
+    let mut machine = target.clone();
+    machine.dtcm.size = options.dtcm.map_or(target.dtcm.size, |bytes| bytes / 4 * 4);
+    machine
 }
 
 fn check_arithmetic(model: &Model, target: &Target) -> Result<(), ExportError> {
@@ -136,9 +152,7 @@ impl Program {
 
     /// The machine that it runs on: the target, with the DTCM that the options give it.
     pub fn machine(&self) -> Target {
-        let mut machine = self.target().clone();
-        machine.dtcm.size = self.plan.dtcm_capacity.unwrap_or_default() / 4 * 4;
-        machine
+        with_dtcm(self.target(), self.options())
     }
 
     /// The options, with the batch that was chosen.

@@ -10,7 +10,7 @@ use mulshift_quantize::{
 use ndarray::Array2;
 
 /// The presets with a simulator and a kernel of their own.
-pub const MACHINES: [&str; 3] = ["systolic", "systolic-queued", "scalar"];
+pub const MACHINES: [&str; 4] = ["systolic", "systolic-queued", "scalar", "zvt"];
 
 pub fn target(name: &str) -> Target {
     Target::load(name).unwrap()

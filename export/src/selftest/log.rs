@@ -1,6 +1,8 @@
 //! Reading the self-test's lines, among whatever else a terminal or a memory dump holds.
 
-use std::{iter::Peekable, str::FromStr, vec};
+use std::{borrow::Cow, iter::Peekable, str::FromStr, vec};
+
+use mulshift_hardware::Core;
 
 use crate::{Manifest, ManifestError};
 
@@ -112,11 +114,18 @@ pub enum LogError {
 impl Log {
     /// The last self-test in a captured log or a memory dump.
     pub fn parse(bytes: &[u8]) -> Result<Self, LogError> {
+        // PowerShell's `>` saves UTF-16.
+        let bytes = &*match encoding_rs::Encoding::for_bom(bytes) {
+            Some((encoding, _)) if Manifest::rfind(bytes).is_none() => {
+                Cow::Owned(encoding.decode(bytes).0.into_owned().into_bytes())
+            }
+            _ => Cow::Borrowed(bytes),
+        };
         let start = Manifest::rfind(bytes).ok_or(LogError::NoManifest)?;
         let manifest = Manifest::find_all(&bytes[start..])?.remove(0);
         let mut lines = Lines::new(bytes, start);
         let mut dtcm_found = None;
-        if lines.next_is("dtcm") {
+        if manifest.target.core != Core::Portable {
             let (found, needed) = lines
                 .read("dtcm", |words| Some((words.number()?, words.key("needed")?.number()?)))?;
             if found < needed {

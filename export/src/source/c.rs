@@ -8,7 +8,7 @@ use super::{
     Sources,
     literal::{self, Language},
 };
-use crate::{File, Program, selftest};
+use crate::{File, Program, kernel::zvt, selftest};
 
 pub(crate) fn files(program: &Program) -> Vec<File> {
     let mut sources = Sources::new(program);
@@ -26,6 +26,10 @@ pub(crate) fn files(program: &Program) -> Vec<File> {
     add_self_test(&mut sources);
     if let Some(array) = program.target().systolic {
         add_operators(&mut sources, array);
+    }
+    if let Some(engine) = &program.target().zvt {
+        let path = format!("{}/zvt.h", program.symbol("operators"));
+        sources.files.push(File::new(path, zvt::header(engine)));
     }
     sources.files
 }

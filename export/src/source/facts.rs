@@ -109,6 +109,7 @@ fn machine(program: &Program) -> Value {
             "dtcm": machine.dtcm,
         },
         "array": machine.systolic,
+        "packs": program.library().is_some_and(|it| it.text.as_str().contains("kernel_pack:")),
         "streams": !coral,
         "march": if coral { "rv32imf_zicsr" } else { "rv32imac" },
         "rust_target": if coral { "riscv32im-unknown-none-elf" } else { "riscv32imac-unknown-none-elf" },

@@ -35,6 +35,9 @@ extern "C" {
 void {{ name }}_kernel(const {{ name }}_weights_t *, {{ name }}_workspace_t *, size_t count);
 void {{ name }}_kernel_convert(const {{ name }}_weights_t *, {{ name }}_workspace_t *, size_t count, const uint8_t *raw);
 void {{ name }}_kernel_argmax(const {{ name }}_weights_t *, {{ name }}_workspace_t *, size_t count, uint16_t *classes);
+{% if packs %}
+void {{ name }}_kernel_pack(const {{ name }}_weights_t *, {{ name }}_workspace_t *, size_t count, const int8_t *inputs);
+{% endif %}
 #ifdef __cplusplus
 }
 #endif
@@ -107,6 +110,7 @@ size_t {{ name }}_argmax(const int8_t *output)
 
 {{ NAME }}_WORKSPACE_ATTRIBUTE {{ name }}_workspace_t {{ name }}_workspace;
 
+{% if not packs %}
 static void {{ name }}_copy_in(int8_t *to, const int8_t *from)
 {
     size_t i = 0;
@@ -119,13 +123,19 @@ static void {{ name }}_copy_in(int8_t *to, const int8_t *from)
     for (; i < {{ NAME }}_CONVERTED; i++) to[i * {{ NAME }}_VALUE_STRIDE] = from[i];
 }
 
+{% endif %}
 void {{ name }}_run(const int8_t *inputs, int8_t *outputs, size_t count)
 {
     while (count > 0) {
         size_t pass = count < {{ NAME }}_BATCH ? count : {{ NAME }}_BATCH;
+{% if packs %}
+        {{ name }}_kernel_pack(&{{ name }}_weights, &{{ name }}_workspace, pass, inputs);
+        inputs += pass * {{ NAME }}_INPUTS;
+{% else %}
         for (size_t sample = 0; sample < pass; sample++, inputs += {{ NAME }}_INPUTS) {
             {{ name }}_copy_in({{ name }}_stage(&{{ name }}_workspace, 0, sample), inputs);
         }
+{% endif %}
         {{ name }}_infer(&{{ name }}_workspace, pass);
         for (size_t sample = 0; sample < pass; sample++) {
             const int8_t *output = {{ name }}_stage(&{{ name }}_workspace, {{ NAME }}_LAYERS, sample);

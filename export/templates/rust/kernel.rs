@@ -2,7 +2,7 @@
 
 //! Safe calls into the kernel's assembly.
 
-use crate::{Weights, Workspace, BATCH, {{ "INPUTS, " if image }}WEIGHTS};
+use crate::{Weights, Workspace, BATCH, {{ "INPUTS, " if image or packs }}WEIGHTS};
 
 #[cfg(not(target_arch = "riscv32"))]
 compile_error!("this export is RISC-V code: build with --target {{ rust_target }}");
@@ -16,6 +16,10 @@ extern "C" {
 {% if image %}
     #[link_name = "{{ name }}_kernel_convert"]
     fn kernel_convert(weights: &Weights, workspace: &mut Workspace, count: usize, raw: *const u32);
+{% endif %}
+{% if packs %}
+    #[link_name = "{{ name }}_kernel_pack"]
+    fn kernel_pack(weights: &Weights, workspace: &mut Workspace, count: usize, inputs: *const [i8; INPUTS]);
 {% endif %}
     #[link_name = "{{ name }}_kernel_argmax"]
     fn kernel_argmax(weights: &Weights, workspace: &mut Workspace, count: usize, classes: *mut u16);
@@ -32,6 +36,13 @@ pub fn convert(workspace: &mut Workspace, raw: &[[u8; INPUTS]]) {
     assert!(words.is_aligned());
     // SAFETY: it reads `count` aligned samples and writes only the workspace.
     unsafe { kernel_convert(&WEIGHTS, workspace, checked(raw.len()), words) }
+}
+{% endif %}
+{% if packs %}
+
+pub fn pack(workspace: &mut Workspace, inputs: &[[i8; INPUTS]]) {
+    // SAFETY: it reads `count` samples and writes only the workspace.
+    unsafe { kernel_pack(&WEIGHTS, workspace, checked(inputs.len()), inputs.as_ptr()) }
 }
 {% endif %}
 

@@ -169,7 +169,15 @@ impl Workspace {
     pub fn run(&mut self, inputs: &[[i8; INPUTS]], outputs: &mut [[i8; OUTPUTS]]) {
         assert!(inputs.len() == outputs.len(), "each sample needs one output");
         for (inputs, outputs) in inputs.chunks(BATCH).zip(outputs.chunks_mut(BATCH)) {
+{% if packs %}
+            kernel::pack(self, inputs);
+{% elif lanes == 1 %}
+            for (sample, input) in inputs.iter().enumerate() {
+                self.0[STAGES[0].at(sample, 0)..][..CONVERTED].copy_from_slice(&input[..CONVERTED]);
+            }
+{% else %}
             self.fill(inputs.len(), |sample, index| inputs[sample][index]);
+{% endif %}
             kernel::infer(self, inputs.len());
             for (sample, output) in outputs.iter_mut().enumerate() {
                 *output = self.outputs(sample);
