@@ -21,7 +21,7 @@ pub(crate) fn store(conversion: &Conversion, memory: &mut Memory) {
         Conversion::Pixels { kept: None, .. } => {}
         Conversion::Pixels { kept: Some(groups), .. } => {
             let groups: Vec<_> = groups.iter().map(|&group| group as i32).collect();
-            memory.words("kept", "The groups of four values that conversion keeps.", 16, &groups);
+            memory.words("groups", "The groups of four values that conversion keeps.", 16, &groups);
         }
         Conversion::Table { offset, scale } => {
             memory.floats("offset", "For each raw value, the one that becomes 0.", offset);

@@ -84,7 +84,9 @@ fn check_dtcm(target: &Target, options: &Options) -> Result<(), ExportError> {
     let refuse = |cause| ExportError::Option { option: "--dtcm", cause };
     match options.dtcm {
         Some(0) => Err(refuse("is 0; leave it out to use the target's size".into())),
-        _ => with_dtcm(target, options).check().map_err(|cause| refuse(format!("does not suit {cause}"))),
+        _ => with_dtcm(target, options)
+            .check()
+            .map_err(|cause| refuse(format!("does not suit {cause}"))),
     }
 }
 

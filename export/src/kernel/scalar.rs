@@ -4,7 +4,7 @@
 //! each value. Going down from the highest value, the weights of each list join a running sum, and
 //! at every step the running sum joins the total. So the weights of an input of value v are added
 //! v times, at the cost of one load and one add each. Negative inputs take the walk on down to
-//! -127, which adds everything 128 times too often, and that is subtracted at the end.
+//! -128, which adds everything 128 times too often, and that is subtracted at the end.
 
 use mulshift_hardware::{Requantize, Rounding};
 use mulshift_quantize::Model;
@@ -21,10 +21,10 @@ const TILE: Tile = Tile { rows: 16, columns: 8 };
 const RUNNING: [&str; 8] = ["s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7"];
 const TOTALS: [&str; 8] = ["s8", "s9", "s10", "s11", "a4", "a5", "a6", "a7"];
 
-/// The scratch memory holds the head of each int8 value's list, then a node for each input: the
-/// next node, and the offset of the input's weights.
+/// The scratch memory holds the head of each int8 value's list, then a node for each stored input,
+/// which points to the next node. Nodes lie in the order of their weights, at half the spacing.
 const HEADS_BYTES: usize = 4 * 256;
-const NODE_BYTES: usize = 8;
+const NODE_BYTES: usize = 4;
 
 /// The stack frame: `ra`, `s0` to `s11`, and then these.
 mod frame {
@@ -157,8 +157,7 @@ fn clear() -> Text {
         text,
         "lw s0, {HEADS}(sp)",
         "lw s5, {INPUTS}(sp)",
-        "addi s1, s0, {half} # the next free node",
-        "li s2, 0 # the offset of the next input's weights",
+        "addi s1, s0, {half} # the next input's node",
         "mv s3, s0 # the highest list in use",
         "li s4, 0 # negative once an input is",
         "addi t0, s0, -{half}",
@@ -183,7 +182,7 @@ fn sort() -> Text {
         "beqz t0, sort_value4"
     );
     for byte in 0..4 {
-        let (next, weights) = (byte + 1, byte * TILE.columns);
+        let (next, node) = (byte + 1, byte * NODE_BYTES);
         emit!(
             text,
             "lb t0, {byte}(a0)",
@@ -191,25 +190,23 @@ fn sort() -> Text {
             "or s4, s4, t0",
             "slli t0, t0, 2",
             "add t0, s0, t0 # the head of this value's list",
-            "addi t2, s2, {weights}",
+            "addi t2, s1, {node}",
             "lw t1, 0(t0)",
-            "sw s1, 0(t0)",
-            "sw t2, 4(s1)",
-            "sw t1, 0(s1)",
-            "addi s1, s1, {NODE_BYTES}",
+            "sw t2, 0(t0)",
+            "sw t1, 0(t2)",
             "bgeu s3, t0, sort_value{next}",
             "mv s3, t0",
             "sort_value{next}:"
         );
     }
-    let weights = 4 * TILE.columns;
-    emit!(text, "addi a0, a0, 4", "addi s2, s2, {weights}", "bne a0, a1, sort_word", "ret");
+    let nodes = 4 * NODE_BYTES;
+    emit!(text, "addi a0, a0, 4", "addi s1, s1, {nodes}", "bne a0, a1, sort_word", "ret");
     text
 }
 
 /// The outputs of `a2` output tiles, whose weights start at offset `a0` and lie `a1` bytes apart.
 fn sums(index: usize, requantize: Requantize, rounding: Rounding) -> Text {
-    let label = format!("layer{index}");
+    let (label, half) = (format!("layer{index}"), HEADS_BYTES / 2);
     let mut text = Text::default();
     emit!(
         text,
@@ -219,8 +216,11 @@ fn sums(index: usize, requantize: Requantize, rounding: Rounding) -> Text {
         "sw a1, {TILE_STRIDE}(sp)",
         "sw a2, {TILES_LEFT}(sp)",
         "add a0, t0, a0",
+        "addi t0, a3, {half}",
+        "slli t0, t0, 1",
+        "sub a0, a0, t0 # plus twice a node's address, this is its weights'",
         "bgez s4, {label}_tile",
-        "addi a3, a3, -512",
+        "addi a3, a3, -{half}",
         "{label}_tile:",
         "lw t0, {BIAS}(sp)",
         "lw a1, {TOP}(sp) # the list that the walk has reached"
@@ -249,16 +249,16 @@ fn sums(index: usize, requantize: Requantize, rounding: Rounding) -> Text {
     text
 }
 
-/// Walks the lists from `a1` down to `a3`, over the weights at `a0`.
+/// Walks the lists from `a1` down to `a3`, over the weights that `a0` leads to.
 fn walk(label: &str) -> Text {
     let mut text = Text::default();
     emit!(
         text,
         "j {label}_value",
         "{label}_input:",
-        "lw t6, 4(a2)",
-        "lw a2, 0(a2)",
-        "add t6, a0, t6"
+        "slli t6, a2, 1",
+        "add t6, a0, t6",
+        "lw a2, 0(a2)"
     );
     for (half, running) in RUNNING.chunks(4).enumerate() {
         for lane in 0..4 {

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     Program,
+    firmware::Library,
     memory::{ALIGNMENT, Element},
     selftest::Budget,
 };
@@ -109,7 +110,7 @@ fn machine(program: &Program) -> Value {
             "dtcm": machine.dtcm,
         },
         "array": machine.systolic,
-        "packs": program.library().is_some_and(|it| it.text.as_str().contains("kernel_pack:")),
+        "packs": program.library().is_some_and(Library::packs),
         "streams": !coral,
         "march": if coral { "rv32imf_zicsr" } else { "rv32imac" },
         "rust_target": if coral { "riscv32im-unknown-none-elf" } else { "riscv32imac-unknown-none-elf" },

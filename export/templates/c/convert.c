@@ -20,7 +20,7 @@ static int8_t {{ name }}_input(const float *raw, size_t i)
 static int8_t {{ name }}_input(const uint8_t *raw, size_t i)
 {
 {% if image.kept %}
-    i = (size_t){{ name }}_weights.kept[i / 4] * 4 + i % 4;
+    i = (size_t){{ name }}_weights.groups[i / 4] * 4 + i % 4;
 {% endif %}
 {% if image.pool == 2 %}
     raw += i / {{ image.width // 2 }} * {{ 2 * image.width }} + i % {{ image.width // 2 }} * 2;

@@ -83,7 +83,7 @@ fn converted(raw: &[Raw; INPUTS], index: usize) -> i8 {
 {% else %}
 fn converted(raw: &[Raw; INPUTS], index: usize) -> i8 {
 {% if image.kept %}
-    let index = WEIGHTS.kept[index / 4] as usize * 4 + index % 4;
+    let index = WEIGHTS.groups[index / 4] as usize * 4 + index % 4;
 {% endif %}
 {% if image.pool == 2 %}
     const WIDTH: usize = {{ image.width }};

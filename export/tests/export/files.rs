@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeSet, io::Cursor};
 
-use mulshift_export::{File, Format, Manifest, ManifestError, Options, Program, compile, identifier};
+use mulshift_export::{
+    File, Format, Manifest, ManifestError, Options, Program, compile, identifier,
+};
 use mulshift_hardware::{Rounding, Target};
 use mulshift_quantize::synthetic::{self, Style};
 use ndarray::{Array0, Array1, Array2};
@@ -56,7 +58,10 @@ fn the_npz_holds_the_integer_model() {
         let relu: Array0<bool> = npz.by_name(&format!("relu{index}")).unwrap();
         assert_eq!((&weights, &bias), (&layer.weights, &layer.bias));
         let stage = layer.requantize;
-        assert_eq!((mul[()], shift[()], relu[()]), (stage.mul.into(), stage.shift.into(), stage.relu));
+        assert_eq!(
+            (mul[()], shift[()], relu[()]),
+            (stage.mul.into(), stage.shift.into(), stage.relu)
+        );
     }
 }
 
@@ -81,14 +86,20 @@ fn damaged_and_newer_manifests_are_refused() {
     let read = |text: &str| Manifest::find_all(text.as_bytes());
     let newer = line.replace("\"version\":1", "\"version\":2,\"new\":0");
     assert!(matches!(read(&newer), Err(ManifestError::Newer(2))));
-    for damaged in [&line[..line.len() - 1], &line.replace("scalar", "/etc"), &line.replace(":\"model\"", ":\"../x\"")] {
+    for damaged in [
+        &line[..line.len() - 1],
+        &line.replace("scalar", "/etc"),
+        &line.replace(":\"model\"", ":\"../x\""),
+    ] {
         assert!(matches!(read(damaged), Err(ManifestError::Damaged(_))), "{damaged}");
     }
 }
 
 #[test]
 fn any_text_becomes_a_usable_name() {
-    for (text, name) in [("2-layer.v1", "model_2_layer_v1"), ("int", "int"), ("模型", "model"), ("_a  b_", "a_b")] {
+    for (text, name) in
+        [("2-layer.v1", "model_2_layer_v1"), ("int", "int"), ("模型", "model"), ("_a  b_", "a_b")]
+    {
         assert_eq!(identifier(text), name);
         Options { name: name.into(), ..Options::default() }.check().unwrap();
     }

@@ -35,7 +35,8 @@ fn the_plan_finds_every_weight_and_bias() {
             let stored = program.weights();
             for (layer, plan) in model.layers().iter().zip(&program.plan().layers) {
                 for ((row, column), &weight) in layer.weights.indexed_iter() {
-                    let found = plan.weights.offset_of(row, column).map_or(0, |at| stored[at] as i8);
+                    let found =
+                        plan.weights.offset_of(row, column).map_or(0, |at| stored[at] as i8);
                     assert_eq!(found, weight, "{} at {row}, {column}", target.name);
                 }
                 for (column, bias) in layer.bias.iter().enumerate() {
@@ -95,7 +96,8 @@ fn the_batch_shrinks_to_the_largest_that_fits() {
         let batch = program.plan().batch;
         assert!(batch > 1 && batch < full, "{target} has batch {batch}");
         assert_eq!(program.options().batch, Some(batch));
-        let refused = misfit(&default_network(), target, Options { batch: Some(batch + 1), ..options });
+        let refused =
+            misfit(&default_network(), target, Options { batch: Some(batch + 1), ..options });
         assert_eq!(refused.ways_out[0], format!("use --batch {batch} or less"));
     }
 }
@@ -137,22 +139,26 @@ fn portable_has_no_limit_unless_one_is_set() {
 #[test]
 fn code_that_overflows_the_itcm_is_refused() {
     let mut target = Target::load("systolic").unwrap();
-    let needed = compile(&default_network(), &target, &Options::default()).unwrap().plan().itcm_bytes;
+    let needed =
+        compile(&default_network(), &target, &Options::default()).unwrap().plan().itcm_bytes;
     target.itcm.size = needed;
     compile(&default_network(), &target, &Options::default()).unwrap();
     target.itcm.size -= 4;
-    let message = compile(&default_network(), &target, &Options::default()).unwrap_err().to_string();
+    let message =
+        compile(&default_network(), &target, &Options::default()).unwrap_err().to_string();
     assert!(message.contains("4 bytes over") && message.contains("ITCM"), "{message}");
 }
 
 #[test]
 fn arithmetic_that_the_target_cannot_do_is_refused() {
     let systolic = Target::load("systolic").unwrap();
-    let refusal = |model: &Model, target: &Target| compile(model, target, &Options::default()).err();
+    let refusal =
+        |model: &Model, target: &Target| compile(model, target, &Options::default()).err();
     let even = Target { rounding: Rounding::HalfEven, ..systolic.clone() };
     assert!(matches!(refusal(&model(&[4, 4]), &even), Some(ExportError::Rounding { .. })));
 
-    let with_mul = |mul| model(&[4, 4]).with_layers(|layers| layers[0].requantize.mul = mul).unwrap();
+    let with_mul =
+        |mul| model(&[4, 4]).with_layers(|layers| layers[0].requantize.mul = mul).unwrap();
     let mut signed = Target { multiplier_bits: 12, ..systolic };
     signed.systolic.as_mut().unwrap().signed_multiplier = true;
     assert!(refusal(&with_mul(2047), &signed).is_none());
@@ -163,10 +169,12 @@ fn arithmetic_that_the_target_cannot_do_is_refused() {
 #[test]
 fn unusable_options_are_refused_by_name() {
     let name = |name: &str| ("--name", Options { name: name.into(), ..Options::default() });
-    let section = |it: &str| ("--section", Options { section: Some(it.into()), ..Options::default() });
+    let section =
+        |it: &str| ("--section", Options { section: Some(it.into()), ..Options::default() });
     let batch = |batch| ("--batch", Options { batch: Some(batch), ..Options::default() });
     let dtcm = |bytes| ("--dtcm", Options { dtcm: Some(bytes), ..Options::default() });
-    let names = ["2-layer.v1", "模型", "", "../up", "_x", "a__b", "stdint", &"x".repeat(49)].map(name);
+    let names =
+        ["2-layer.v1", "模型", "", "../up", "_x", "a__b", "stdint", &"x".repeat(49)].map(name);
     let sections = ["", ".data\");", ".a b", ".bss", ".bss.weights"].map(section);
     let sizes = [batch(0), batch(usize::MAX), dtcm(0), dtcm(u32::MAX)];
     for (option, options) in names.into_iter().chain(sections).chain(sizes) {

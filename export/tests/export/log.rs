@@ -24,7 +24,10 @@ fn every_field_is_read() {
     let log = parse(LOG).unwrap();
     assert_eq!((log.manifest.model, log.manifest.options.batch), (0xbeef, Some(2)));
     assert_eq!((log.dtcm_found, log.weights_address), (Some(131_072), 0x9000_0400));
-    assert_eq!((log.weights_crc, log.run.samples_crc, log.passed), (0x0b1e_6a77, 0x9d3c_41e0, true));
+    assert_eq!(
+        (log.weights_crc, log.run.samples_crc, log.passed),
+        (0x0b1e_6a77, 0x9d3c_41e0, true)
+    );
     let first = &log.run.results[0];
     assert_eq!((first.class, &first.outputs[..]), (1, &[-128, 127][..]));
     assert_eq!(first.crcs, [0x1c29_1ca3, 0x1234_5678]);
