@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use mulshift_hardware::Rounding;
 
-use crate::output::OutputError;
+use crate::{allowance::BudgetError, output::OutputError};
 
 /// The error of whichever stage failed, or of the way in which stages were combined.
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +21,9 @@ pub enum Error {
     /// The firmware could not be run.
     #[error(transparent)]
     Deploy(#[from] mulshift_deploy::Error),
+    /// No network fits the budget.
+    #[error(transparent)]
+    Budget(#[from] BudgetError),
     /// An output could not be written.
     #[error(transparent)]
     Output(#[from] OutputError),

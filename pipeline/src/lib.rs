@@ -18,6 +18,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod allowance;
+pub mod budget;
 mod error;
 pub mod output;
 pub mod package;

@@ -4,8 +4,9 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mulshift_data::Dataset;
 use mulshift_export::Program;
-use mulshift_hardware::Target;
+use mulshift_hardware::{Target, parse_size};
 use mulshift_pipeline::{
+    budget::{Budget, Search, Trial},
     output::{PendingFile, write_file},
     training::{Checkpoint, common_arithmetic, compile_for, stand_in},
 };
@@ -96,6 +97,12 @@ pub struct TrainingArgs {
     /// Fine-tune this checkpoint, PyTorch safetensors file or ONNX model
     #[arg(long, value_name = "FLOAT_MODEL")]
     from: Option<PathBuf>,
+    /// Choose the pooling, inputs, widths and pruning for at most this many bytes of parameters
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    max_bytes: Option<u32>,
+    /// Choose them for at most this many cycles a sample on the target, from raw input to class
+    #[arg(long, value_name = "N")]
+    max_cycles: Option<u64>,
     /// Carry on an interrupted training with the same options, to the same bytes
     #[arg(long)]
     resume: bool,
@@ -123,6 +130,8 @@ pub struct Job<'a> {
     args: &'a TrainingArgs,
     targets: &'a [Target],
     start: Start,
+    /// The networks that were tried for the budget.
+    trials: Vec<Trial>,
     pub dataset: Dataset,
     pub arithmetic: Arithmetic,
     /// The programs of an untrained model of the same shape.
@@ -140,9 +149,9 @@ pub struct Trained {
 }
 
 impl TrainingArgs {
-    pub fn prepare<'a>(&'a self, targets: &'a [Target], _progress: Progress) -> Result<Job<'a>> {
+    pub fn prepare<'a>(&'a self, targets: &'a [Target], progress: Progress) -> Result<Job<'a>> {
         let arithmetic = common_arithmetic(targets)?;
-        let (dataset, start) = if let Some(path) = &self.from {
+        let (dataset, mut start) = if let Some(path) = &self.from {
             let model = FloatModel::load(path)?;
             (self.data.open_like(&model.schema)?, Start::From(model.into()))
         } else {
@@ -151,9 +160,35 @@ impl TrainingArgs {
             let hidden = self.layers.as_ref().map_or(&DEFAULT_HIDDEN[..], |widths| &widths.0);
             (dataset, Start::New(Network::dense(conversion, hidden)))
         };
+        let mut trials = Vec::new();
+        if let Some(search) = self.search(&dataset, targets)? {
+            if self.layers.is_some() || self.from.is_some() {
+                search.admit(&start)?;
+            } else {
+                let bar = progress.bar("searching", Search::MOST_TRIALS);
+                let choice = search.run(|_| bar.inc(1))?;
+                (start, trials) = (Start::New(choice.best.network), choice.trials);
+            }
+        }
         let stand_in = stand_in(&start, dataset.schema(), arithmetic)?;
         let stand_ins = compile_for(&stand_in, targets, &self.plan.to_options())?;
-        Ok(Job { args: self, targets, start, dataset, arithmetic, stand_ins })
+        Ok(Job { args: self, targets, start, trials, dataset, arithmetic, stand_ins })
+    }
+
+    /// The search within the budget, if there is a budget.
+    fn search<'a>(
+        &self,
+        dataset: &'a Dataset,
+        targets: &'a [Target],
+    ) -> Result<Option<Search<'a>>> {
+        let budget = Budget {
+            max_bytes: self.max_bytes.map(|bytes| bytes as usize),
+            max_cycles: self.max_cycles,
+        };
+        let (schema, samples) = (dataset.schema(), dataset.train()?);
+        let (training, export) = (self.options(), self.plan.to_options());
+        let search = Search { budget, schema, samples, training, targets, export };
+        Ok((budget != Budget::default()).then_some(search))
     }
 
     fn options(&self) -> Options {
@@ -201,12 +236,24 @@ impl Job<'_> {
         page.fact("training", format!("{}: {}", describe::sizes(&model.sizes()), trainer.recipe()))
             .facts("", (resumed > 0).then(|| format!("resumed after epoch {resumed}")))
             .facts("", seconds.map(|seconds| format!("{} an epoch", duration(seconds))));
+        let mut budget = None;
+        if let Some(search) = args.search(dataset, self.targets)? {
+            let price = search.check(&model, dataset.test()?)?;
+            let trials = self.trials.len();
+            page.fact("budget", format!("takes {price}, within {}", search.budget)).facts(
+                "",
+                (trials > 0).then(|| format!("chosen in {trials} trials on a validation split")),
+            );
+            budget =
+                Some(json!({ "allowed": search.budget, "price": price, "trials": self.trials }));
+        }
         let json = json!({
             "float_accuracy": accuracy.float,
             "qat_accuracy": accuracy.qat,
             "seconds_per_epoch": seconds,
             "sizes": model.sizes(),
             "recipe": trainer.recipe(),
+            "budget": budget,
             "resumed_after_epoch": (resumed > 0).then_some(resumed),
             "data": dataset.notes(),
         });

@@ -1,3 +1,4 @@
 //! The pipeline, through its public interface.
 
+mod budget;
 mod output;
