@@ -8,11 +8,14 @@
 #define EXTERNAL_BYTES (4 << 20)
 #define SCRATCH_BYTES (120 << 10)
 
-volatile uint32_t m = 37, k = 75, n = 50;
-volatile uint32_t bf16 = 0;          /* 1 for BF16, 0 for int8 */
-volatile uint32_t own_operands = 1;  /* 0 if the host has filled in a and b */
-volatile uint32_t scratch_bytes = SCRATCH_BYTES;
-volatile uint32_t cycles;            /* what the multiplication took */
+/* Nothing loads or clears .bss, so even a zero must be stored. */
+#define SETTING __attribute__((section(".data"))) volatile uint32_t
+
+SETTING m = 37, k = 75, n = 50;
+SETTING bf16 = 0;         /* 1 for BF16, 0 for int8 */
+SETTING own_operands = 1; /* 0 if the host has filled in a and b */
+SETTING scratch_bytes = SCRATCH_BYTES;
+volatile uint32_t cycles; /* what the multiplication took */
 
 /* c, then b, then a, without gaps. */
 char matrices[EXTERNAL_BYTES] __attribute__((section(".extbss"), aligned(16)));
