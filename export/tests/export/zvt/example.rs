@@ -85,6 +85,7 @@ fn the_example_multiplies_ragged_shapes_and_a_transformer_layer() {
     let examples = examples();
     for (elf, target, build) in &examples {
         let mut machine = Machine::new(target).unwrap();
+        machine.check_unwritten_reads();
         machine.load(elf).unwrap();
         assert_eq!(machine.run(100_000_000).unwrap(), Stop::Halted, "its own check, {build}");
     }

@@ -1,6 +1,6 @@
 //! `zvt.h`, built with stock compilers and compared with the instruction table.
 
-use std::{collections::BTreeSet, fs, process::Command};
+use std::collections::BTreeSet;
 
 use mulshift_export::zvt_header;
 use mulshift_hardware::{
@@ -10,26 +10,17 @@ use mulshift_hardware::{
 };
 use mulshift_machine::Elf;
 
-use super::{coral, unlike_coral};
-
-const COMPILERS: [&str; 2] = ["riscv64-unknown-elf-gcc", "clang-19 --target=riscv32 -fuse-ld=lld"];
+use super::{COMPILERS, coral, link, unlike_coral};
 
 /// Builds `body` as the function `_start`, with the header that an export for `target` has.
 fn build(compiler: &str, level: &str, target: &Target, body: &str) -> Result<Elf, String> {
-    let folder = tempfile::tempdir().unwrap();
+    let header = zvt_header(target.zvt.as_ref().unwrap());
     let source =
         format!("#include \"zvt.h\"\n#include \"zvt.h\"\nvoid _start(void) {{\n{body}}}\n");
-    fs::write(folder.path().join("zvt.h"), zvt_header(target.zvt.as_ref().unwrap())).unwrap();
-    fs::write(folder.path().join("user.c"), source).unwrap();
-    let flags = "-march=rv32im_zicsr -mabi=ilp32 -std=c99 -ffreestanding -nostdlib \
-                 -Wall -Wextra -Werror -pedantic user.c -o user.elf";
-    let mut words = [compiler, level, flags].into_iter().flat_map(str::split_whitespace);
-    let output =
-        Command::new(words.next().unwrap()).args(words).current_dir(&folder).output().unwrap();
-    match output.status.success() {
-        true => Ok(Elf::parse(&fs::read(folder.path().join("user.elf")).unwrap()).unwrap()),
-        false => Err(String::from_utf8_lossy(&output.stderr).into()),
-    }
+    link(
+        &format!("{compiler} {level}"),
+        &[("user.c", source.as_bytes()), ("zvt.h", header.as_bytes())],
+    )
 }
 
 /// Each Zvt instruction of `isa` as assembly text, and in the header's two forms.

@@ -1,5 +1,5 @@
 use mulshift_data::{Schema, Shape};
-use mulshift_export::{ExportError, Options, Plan, compile};
+use mulshift_export::{ExportError, Format, Options, Plan, compile};
 use mulshift_hardware::{Requantize, Rounding, Target, ZvtExtension};
 use mulshift_quantize::{
     Conversion, Model,
@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64;
 
 use super::{
-    coral,
+    COMPILERS, coral, link,
     pass::{Cycles, check, compiled},
     unlike_coral,
 };
@@ -207,6 +207,33 @@ fn the_longest_code_leaves_half_of_the_itcm() {
         let program = compiled(&model, &target, batch);
         assert!(program.plan().itcm_bytes <= 4096, "{} at {batch}", program.plan().itcm_bytes);
         check(&program, batch, 0);
+    }
+}
+
+#[test]
+#[ignore = "needs riscv64-unknown-elf-gcc, clang-19 and lld"]
+fn stock_assemblers_make_the_same_bytes_on_every_path() {
+    let kept = Some((0..150).step_by(3).collect());
+    let conversions =
+        [Conversion::pixels(10, 41), Conversion::Pixels { height: 9, width: 301, pool: 2, kept }];
+    let models = conversions.map(|conversion| {
+        let model = synthetic::pruned(&image_model(conversion, &[70], 0), (8, 16), 0.5, 0);
+        model.with_layers(|layers| layers[1].requantize.shift = 0).unwrap()
+    });
+    for (vlen, te, batch) in [(128, 16, 1), (128, 16, 3), (128, 16, 17), (128, 32, 8), (512, 8, 8)]
+    {
+        let mut target = coral(|engine| (engine.vlen, engine.te) = (vlen, te));
+        target.dtcm.size = 1 << 20;
+        for program in models.iter().map(|model| compiled(model, &target, batch)) {
+            let files = program.files(Format::C).unwrap();
+            let source = files.iter().find(|file| file.path == "model_kernel.S").unwrap();
+            let expected = program.kernel_bytes().unwrap();
+            for compiler in COMPILERS {
+                let elf = link(compiler, &[(&source.path, &source.bytes)]).unwrap();
+                let start = elf.symbol(&program.symbols().kernel).unwrap().address;
+                assert_eq!(elf.bytes_at(start, expected.len()), Some(expected), "{compiler}");
+            }
+        }
     }
 }
 
