@@ -56,7 +56,9 @@ impl Extension {
     ) -> Result<(), Cause> {
         let Self { instruction, setting, shortcut, usage } = self;
         let Instruction { word, rd, rs1, rs2, .. } = *instruction;
-        (*setting, *shortcut, *usage) = (state.setting, None, Usage::default());
+        *setting = state.setting;
+        *shortcut = None;
+        *usage = Usage::default();
         let mut step = Step { state, word, x1: x[rs1], x2: x[rs2], result: 0, usage, shortcut };
         let outcome = step.execute(instruction, memory);
         let result = step.result;

@@ -45,11 +45,13 @@ impl Context {
     }
 }
 
+type Loop<T> = Box<dyn Fn(&mut T, &Run) + Send>;
+
 /// One operation over a run of elements.
 pub enum Kernel {
     /// It raises no flags, so it may also compute elements that nobody wants.
-    Quiet(Box<dyn Fn(&mut Registers, &Run) + Send>),
-    Raising(Box<dyn Fn(&mut State, &Run) + Send>),
+    Quiet(Loop<Registers>),
+    Raising(Loop<State>),
 }
 
 impl Kernel {

@@ -4,7 +4,7 @@ use mulshift_hardware::isa::vector::{Mask, Permutation};
 
 use super::shortcut::Shortcut;
 use super::step::{Result, Step, require};
-use crate::coral::state::Group;
+use crate::coral::state::{Group, State};
 use crate::coral::usage::Unit;
 
 impl Step<'_> {
@@ -99,13 +99,12 @@ impl Step<'_> {
             }
             Slideup => {
                 let (vd, from) = self.disjoint_operands()?;
-                self.produce(&vd, amount, |step, i| step.element_or_zero(&from, i - amount));
+                let first = amount.max(self.state.vstart);
+                self.slide(&vd, &from, first, first - amount);
             }
             Slidedown => {
                 let (vd, from) = (self.destination(size)?, self.source(self.rs2(), size)?);
-                self.produce(&vd, 0, |step, i| {
-                    step.element_or_zero(&from, i.saturating_add(amount))
-                });
+                self.slide(&vd, &from, self.state.vstart, self.state.vstart.saturating_add(amount));
             }
             Slide1up => {
                 let ((vd, from), new) = (self.disjoint_operands()?, self.inserted());
@@ -161,6 +160,19 @@ impl Step<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Fills vd from element `first` on with the elements of `from` that start at `source`.
+    fn slide(&mut self, vd: &Group, from: &Group, first: usize, source: usize) {
+        let State { vl, vlmax, .. } = *self.state;
+        if self.masked() || first >= vl || source >= vlmax {
+            return self.produce(vd, first, |step, i| {
+                step.element_or_zero(from, source.saturating_add(i - first))
+            });
+        }
+        let len = (vl - first).min(vlmax - source);
+        self.state.v.0.copy_within(from.at(source)..from.at(source + len), vd.at(first));
+        self.produce(vd, first + len, |_, _| 0);
     }
 
     /// The scalar that a slide or move puts into a vector.

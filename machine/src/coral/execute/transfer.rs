@@ -6,7 +6,7 @@ use mulshift_hardware::isa::vector::{Addressing, Transfer};
 
 use super::shortcut::Shortcut;
 use super::step::{Result, Step, require};
-use crate::coral::state::{Group, copy_element};
+use crate::coral::state::{Group, Registers, copy_element};
 use crate::coral::usage::{BUS_BYTES, Traffic, Unit};
 use crate::memory::{AccessError, Memory};
 
@@ -24,6 +24,40 @@ struct Segments {
 impl Segments {
     fn field(&self, field: usize) -> Group {
         Group { offset: self.data.offset + field * self.field_step, ..self.data }
+    }
+
+    /// Moves each segment that has an address, and adds the bus rows that it touches to `rows`.
+    /// An error comes with its segment's number.
+    #[inline(always)]
+    fn each(
+        &self,
+        (fields, size): (usize, usize),
+        file: &mut Registers,
+        memory: &mut Memory,
+        rows: &mut Vec<u32>,
+        address: impl Fn(&Registers, usize) -> Option<u32>,
+    ) -> std::result::Result<(), (usize, AccessError)> {
+        let (len, mut last_row) = (fields * size, u32::MAX);
+        for i in self.elements.clone() {
+            let Some(address) = address(file, i) else { continue };
+            let places =
+                (0..fields).map(|field| (self.field(field).offset + i * size, field * size));
+            if self.store {
+                let bytes = memory.write(address, len).map_err(|error| (i, error))?;
+                places
+                    .for_each(|(from, to)| copy_element(&mut bytes[to..], file.window(from), size));
+            } else {
+                let bytes = memory.read(address, len).map_err(|error| (i, error))?;
+                places
+                    .for_each(|(to, from)| copy_element(file.window_mut(to), &bytes[from..], size));
+            }
+            for row in address / BUS_BYTES..(address + len as u32 - 1) / BUS_BYTES + 1 {
+                if std::mem::replace(&mut last_row, row) != row {
+                    rows.push(row);
+                }
+            }
+        }
+        Ok(())
     }
 }
 
@@ -68,9 +102,7 @@ impl Step<'_> {
                             !all.overlaps(&offsets)
                         },
                 )?;
-                self.scattered(op, &segments, memory, |step, i| {
-                    step.state.v.get(&offsets, i).bits()
-                })?;
+                self.scattered(op, &segments, memory, |file, i| file.get(&offsets, i).bits())?;
             }
             _ if !self.masked() && self.contiguous(&segments, memory).is_ok() => {
                 if fields == 1 && count > 0 {
@@ -129,7 +161,7 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// Moves the active segments one by one, each at `offset(self, i)` from the base. A fault
+    /// Moves the active segments one by one, each at `offset(registers, i)` from the base. A fault
     /// leaves the segment's number in `vstart`.
     #[inline(never)]
     fn scattered(
@@ -137,60 +169,37 @@ impl Step<'_> {
         op: Transfer,
         segments: &Segments,
         memory: &mut Memory,
-        offset: impl Fn(&Self, usize) -> u32,
+        offset: impl Fn(&Registers, usize) -> u32,
     ) -> Result {
-        let len = segments.fields * segments.data.size;
-        self.state.worklist.clear();
-        for i in segments.elements.clone() {
-            if !self.is_active(i) {
-                continue;
+        let (base, masked) = (self.x1, self.masked());
+        let (file, rows) = (&mut self.state.v, &mut self.state.worklist);
+        rows.clear();
+        let address = |file: &Registers, i| {
+            (!masked || file.bit(0, i)).then(|| base.wrapping_add(offset(file, i)))
+        };
+        // Constant lengths make for much shorter loops.
+        let outcome = match (segments.fields, segments.data.size) {
+            (1, 1) => segments.each((1, 1), file, memory, rows, address),
+            (1, 4) => segments.each((1, 4), file, memory, rows, address),
+            shape => segments.each(shape, file, memory, rows, address),
+        };
+        match outcome {
+            Ok(()) => {}
+            Err((i, _)) if op.addressing == Addressing::FaultOnlyFirst && i > 0 => {
+                self.state.vl = i
             }
-            let address = self.x1.wrapping_add(offset(self, i));
-            match self.segment(segments, i, address, len, memory) {
-                Ok(()) => {}
-                Err(_) if op.addressing == Addressing::FaultOnlyFirst && i > 0 => {
-                    self.state.vl = i;
-                    break;
-                }
-                Err(error) => {
-                    self.state.vstart = i;
-                    return Err(error.into());
-                }
-            }
-            for row in address / BUS_BYTES..(address + len as u32 - 1) / BUS_BYTES + 1 {
-                if self.state.worklist.last() != Some(&row) {
-                    self.state.worklist.push(row);
-                }
+            Err((i, error)) => {
+                self.state.vstart = i;
+                return Err(error.into());
             }
         }
-        let rows = &mut self.state.worklist;
-        rows.sort_unstable();
-        rows.dedup();
-        let address = rows.first().map_or(self.x1, |row| row * BUS_BYTES);
+        if !rows.is_sorted() {
+            rows.sort_unstable();
+            rows.dedup();
+        }
+        let address = rows.first().map_or(base, |row| row * BUS_BYTES);
         self.usage.unit =
             Unit::Access(Traffic { store: op.store, address, rows: rows.len() as u32 });
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn segment(
-        &mut self,
-        segments: &Segments,
-        index: usize,
-        address: u32,
-        len: usize,
-        memory: &mut Memory,
-    ) -> std::result::Result<(), AccessError> {
-        let (file, size) = (&mut self.state.v.0, segments.data.size);
-        let places =
-            (0..segments.fields).map(|field| (segments.field(field).at(index), field * size));
-        if segments.store {
-            let bytes = memory.write(address, len)?;
-            places.for_each(|(from, to)| copy_element(&mut bytes[to..], &file[from..], size));
-        } else {
-            let bytes = memory.read(address, len)?;
-            places.for_each(|(to, from)| copy_element(&mut file[to..], &bytes[from..], size));
-        }
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! IEEE 754 single precision with RISC-V's rounding modes, flags and canonical NaN.
 //!
 //! Every operation finds its result in `f64`, exactly or rounded to odd, which keeps all that a
-//! later rounding to 24 bits can depend on. [`Environment::round`] then rounds once.
+//! later rounding to 24 bits can depend on. [`Mode::round`] then rounds once.
 
 /// The bits of `fflags`.
 pub mod flag {
@@ -46,6 +46,30 @@ impl Mode {
             _ if self.truncates(negative) => magnitude.floor(),
             _ => magnitude.ceil(),
         }
+    }
+
+    /// Rounds to `precision` significant bits within the exponent range of single precision.
+    /// Returns the bits and the flags.
+    #[inline(never)]
+    fn round(self, exact: f64, precision: i32) -> (u32, u32) {
+        if exact == 0.0 || exact.is_infinite() {
+            return ((exact as f32).to_bits(), 0);
+        }
+        let (magnitude, negative) = (exact.abs(), exact < 0.0);
+        let exponent = (magnitude.to_bits() >> 52) as i32 - 1023;
+        let round_at = |exponent: i32| {
+            let unit = exponent + 1 - precision;
+            self.to_whole(magnitude * power_of_two(-unit), negative) * power_of_two(unit)
+        };
+        let (rounded, sign) = (round_at(exponent.max(-126)), if negative { SIGN } else { 0 });
+        if rounded >= power_of_two(128) {
+            let short = if self.truncates(negative) { 1 << (24 - precision) } else { 0 };
+            return (sign | (INFINITY - short), flag::OVERFLOW | flag::INEXACT);
+        }
+        // RISC-V detects tininess after rounding, as if the exponent had no lower bound.
+        let tiny = exponent < -126 && round_at(exponent) < power_of_two(-126);
+        let flags = if tiny { flag::INEXACT | flag::UNDERFLOW } else { flag::INEXACT };
+        (sign | (rounded as f32).to_bits(), if rounded == magnitude { 0 } else { flags })
     }
 
     /// Whether values of this sign always move toward zero, and so never overflow to infinity.
@@ -136,9 +160,16 @@ impl Environment {
     }
 
     /// `a·b + c`, rounded once.
-    #[inline]
+    #[inline(always)]
     pub fn multiply_add(&mut self, a: u32, b: u32, c: u32) -> u32 {
         let product = value(a) * value(b);
+        let rough = product + value(c);
+        // With one of its low 28 bits set, this sum is on no rounding boundary, and so on the same
+        // side of each as the exact one.
+        if rough.to_bits() << 36 != 0 && self.is_ordinary(rough as f32) {
+            self.flags |= flag::INEXACT;
+            return (rough as f32).to_bits();
+        }
         if product.is_nan() {
             // Infinity times zero is invalid even if the addend is a quiet NaN.
             self.not_a_number(&[a, b]);
@@ -149,6 +180,7 @@ impl Environment {
 
     // A quotient or root of 24-bit values is never so near a rounding boundary that 53 bits
     // would put it on one, so these two need no rounding to odd.
+    #[inline]
     pub fn divide(&mut self, a: u32, b: u32) -> u32 {
         let quotient = value(a) / value(b);
         if quotient.is_infinite() && value(a).is_finite() {
@@ -157,28 +189,34 @@ impl Environment {
         self.result(quotient, [a, b])
     }
 
+    #[inline]
     pub fn square_root(&mut self, a: u32) -> u32 {
         self.result(value(a).sqrt(), [a])
     }
 
+    #[inline]
     pub fn minimum(&mut self, a: u32, b: u32) -> u32 {
         self.select(a, b, f32::from_bits(a).total_cmp(&f32::from_bits(b)).is_le())
     }
 
+    #[inline]
     pub fn maximum(&mut self, a: u32, b: u32) -> u32 {
         self.select(a, b, f32::from_bits(a).total_cmp(&f32::from_bits(b)).is_ge())
     }
 
+    #[inline]
     pub fn equal(&mut self, a: u32, b: u32) -> bool {
         self.invalid_if(is_signalling(a) || is_signalling(b));
         value(a) == value(b)
     }
 
+    #[inline]
     pub fn less(&mut self, a: u32, b: u32) -> bool {
         self.invalid_if(is_nan(a) || is_nan(b));
         value(a) < value(b)
     }
 
+    #[inline]
     pub fn less_or_equal(&mut self, a: u32, b: u32) -> bool {
         self.invalid_if(is_nan(a) || is_nan(b));
         value(a) <= value(b)
@@ -230,12 +268,18 @@ impl Environment {
         }
     }
 
+    /// Whether the host's rounding, which gave `nearest`, is ours and can only have been inexact.
+    #[inline(always)]
+    fn is_ordinary(&self, nearest: f32) -> bool {
+        self.mode == Mode::NearestEven
+            && (0x0080_0001..INFINITY).contains(&(nearest.to_bits() & !SIGN))
+    }
+
     /// Rounds an operation's result to single precision.
-    #[inline]
+    #[inline(always)]
     fn result<const N: usize>(&mut self, exact: f64, operands: [u32; N]) -> u32 {
         let nearest = exact as f32;
-        let ordinary = (nearest.abs() > f32::MIN_POSITIVE && nearest.is_finite()) || exact == 0.0;
-        if ordinary && self.mode == Mode::NearestEven {
+        if self.is_ordinary(nearest) || exact == 0.0 {
             self.flags |= u32::from(f64::from(nearest) != exact) * flag::INEXACT;
             nearest.to_bits()
         } else if exact.is_nan() {
@@ -246,7 +290,7 @@ impl Environment {
     }
 
     /// A NaN result is invalid unless it only passes on quiet NaNs.
-    #[cold]
+    #[inline(always)]
     pub fn not_a_number(&mut self, operands: &[u32]) -> u32 {
         self.invalid_if(
             operands.iter().any(|&a| is_signalling(a)) || !operands.iter().any(|&a| is_nan(a)),
@@ -254,33 +298,10 @@ impl Environment {
         CANONICAL_NAN
     }
 
-    /// Rounds to `precision` significant bits within the exponent range of single precision.
+    #[inline(always)]
     fn round(&mut self, exact: f64, precision: i32) -> u32 {
-        if exact == 0.0 || exact.is_infinite() {
-            return (exact as f32).to_bits();
-        }
-        let (magnitude, negative) = (exact.abs(), exact < 0.0);
-        let exponent = (magnitude.to_bits() >> 52) as i32 - 1023;
-        let round_at = |exponent: i32| {
-            let unit = power_of_two(exponent + 1 - precision);
-            self.mode.to_whole(magnitude / unit, negative) * unit
-        };
-        let rounded = round_at(exponent.max(-126));
-        let sign = if negative { SIGN } else { 0 };
-        if rounded >= power_of_two(128) {
-            self.flags |= flag::OVERFLOW | flag::INEXACT;
-            return sign
-                | if self.mode.truncates(negative) {
-                    INFINITY - (1 << (24 - precision))
-                } else {
-                    INFINITY
-                };
-        }
-        if rounded != magnitude {
-            // RISC-V detects tininess after rounding, as if the exponent had no lower bound.
-            let tiny = exponent < -126 && round_at(exponent) < power_of_two(-126);
-            self.flags |= flag::INEXACT | (u32::from(tiny) * flag::UNDERFLOW);
-        }
-        sign | (rounded as f32).to_bits()
+        let (bits, flags) = self.mode.round(exact, precision);
+        self.flags |= flags;
+        bits
     }
 }

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod against_qemu;
 mod cases;
+mod compiled;
 mod configuration;
 mod floats;
 mod multiplies;
