@@ -8,6 +8,7 @@
 //! `128 × Σ weights` off again. Its sums may wrap on the way, and end up right.
 #![allow(unsafe_code)]
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -20,7 +21,7 @@ use crate::model::{Layer, Model};
 /// Inputs that one lane takes at a time.
 const GROUP: usize = 4;
 
-/// A hidden layer with no more groups than this is not worth searching for zeros.
+/// A layer with no more groups than this is not worth searching for zeros.
 const FEW_GROUPS: usize = 16;
 
 /// An instruction set. A value of the type proves that the processor has it.
@@ -182,6 +183,7 @@ impl<S: Simd> Network for Tiled<S> {
                     outputs: room(next, samples * layer.stride),
                     list: room(list, layer.all_groups.len() + S::LANES),
                     raised,
+                    is_dense: layer.all_groups.len() <= FEW_GROUPS,
                 });
                 stride = layer.stride;
                 std::mem::swap(current, next);
@@ -203,6 +205,8 @@ pub(super) struct Job<'a> {
     outputs: &'a mut [i8],
     list: &'a mut [u32],
     raised: &'a mut Vec<i8>,
+    /// Whether to stop looking for zeros, as after a tile that had none.
+    is_dense: bool,
 }
 
 /// Does `job` in tiles of `ROWS` samples, and what is left in smaller ones.
@@ -227,10 +231,13 @@ fn run_rows<S: Simd, const ROWS: usize>(simd: S, job: &mut Job, first: usize) ->
     let outputs = &mut job.outputs[first * layer.stride..][..ROWS * layer.stride];
     let rows = split::<ROWS>(inputs, stride, groups);
 
-    let list = if layer.follows_relu && groups <= FEW_GROUPS {
-        Some(&layer.all_groups[..])
+    let list = if job.is_dense {
+        let unsigned = layer.follows_relu || inputs.iter().fold(0, |all, input| all | input) >= 0;
+        unsigned.then_some(&layer.all_groups[..])
     } else {
-        simd.survey(rows, job.list).map(|count| &job.list[..count])
+        let count = simd.survey(rows, job.list);
+        job.is_dense = count == Some(groups);
+        count.map(|count| &job.list[..count])
     };
     if let Some(list) = list {
         Tiles { simd, layer, rows, list, bias: &layer.bias }.run::<false>(outputs);
@@ -295,7 +302,13 @@ impl<S: Simd, const ROWS: usize> Tiles<'_, S, ROWS> {
         };
 
         let mut sums = [load(bias); ROWS];
+        let next_tile = rows[0].as_ptr().wrapping_add(ROWS * rows[0].len());
         for &group in list {
+            if ROWS > 2 && VECTORS == 4 {
+                let ahead = next_tile.wrapping_add(ROWS * group as usize);
+                // SAFETY: a prefetch never faults.
+                unsafe { _mm_prefetch::<_MM_HINT_T0>(ahead.cast()) };
+            }
             let weights = load(panel.wrapping_add(group as usize * VECTORS * vector_bytes));
             for row in 0..ROWS {
                 // SAFETY: the list names only groups that the rows have.
