@@ -33,6 +33,26 @@ impl Avx512 {
         }
     }
 
+    /// Requantizes up to four vectors by way of [`Stage::to_halves`].
+    #[inline(always)]
+    fn round_half_up(self, sums: &[__m512i], factor: i32, least: i8) -> [i8; 64] {
+        let mut halves = [self.splat(0); 4];
+        for (halves, &sums) in halves.iter_mut().zip(sums) {
+            *halves = self.high_words(sums, factor);
+        }
+        unsafe {
+            // A rounding multiplication by 2^14 is `(halves + 1) >> 1`.
+            let halve = _mm512_set1_epi16(1 << 14);
+            let first = _mm512_mulhrs_epi16(_mm512_packs_epi32(halves[0], halves[1]), halve);
+            let second = _mm512_mulhrs_epi16(_mm512_packs_epi32(halves[2], halves[3]), halve);
+            let bytes = _mm512_packs_epi16(first, second);
+            let bytes = _mm512_max_epi8(bytes, _mm512_set1_epi8(least));
+            // Packing interleaves the vectors in groups of four.
+            let order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+            std::mem::transmute(_mm512_permutexvar_epi32(order, bytes))
+        }
+    }
+
     /// The even lanes times the multiplier, plus what rounds them.
     #[inline(always)]
     fn product(self, sums: __m512i, stage: &Stage) -> __m512i {
@@ -88,26 +108,25 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn finish_row(self, sums: &[__m512i], stage: &Stage, outputs: &mut [i8]) {
-        let Some(factor) = stage.to_halves else {
-            return tiled::finish_each(self, sums, stage, outputs);
+    fn finish_tile<const ROWS: usize, const VECTORS: usize>(
+        self,
+        sums: [[__m512i; VECTORS]; ROWS],
+        stage: &Stage,
+        outputs: &mut [i8],
+        stride: usize,
+    ) {
+        let Stage { to_halves: Some(factor), least, .. } = *stage else {
+            return tiled::finish_each(self, sums, stage, outputs, stride);
         };
-        let mut halves = [self.splat(0); 4];
-        for (halves, &sums) in halves.iter_mut().zip(sums) {
-            *halves = self.high_words(sums, factor);
+        // Narrow tiles fill a register with several rows.
+        let rows_at_once = 4 / VECTORS;
+        for (index, rows) in sums.chunks(rows_at_once).enumerate() {
+            let bytes = self.round_half_up(rows.as_flattened(), factor, least);
+            for (row, bytes) in bytes.chunks_exact(16 * VECTORS).take(rows.len()).enumerate() {
+                let at = (index * rows_at_once + row) * stride;
+                outputs[at..][..16 * VECTORS].copy_from_slice(bytes);
+            }
         }
-        let bytes: [i8; 64] = unsafe {
-            // A rounding multiplication by 2^14 is `(halves + 1) >> 1`.
-            let halve = _mm512_set1_epi16(1 << 14);
-            let first = _mm512_mulhrs_epi16(_mm512_packs_epi32(halves[0], halves[1]), halve);
-            let second = _mm512_mulhrs_epi16(_mm512_packs_epi32(halves[2], halves[3]), halve);
-            let bytes = _mm512_packs_epi16(first, second);
-            let bytes = _mm512_max_epi8(bytes, _mm512_set1_epi8(stage.least));
-            // Packing interleaves the vectors in groups of four.
-            let order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-            std::mem::transmute(_mm512_permutexvar_epi32(order, bytes))
-        };
-        outputs.copy_from_slice(&bytes[..outputs.len()]);
     }
 
     #[inline(always)]

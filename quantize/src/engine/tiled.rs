@@ -53,10 +53,16 @@ pub(super) trait Simd: Copy + Send + Sync {
     /// Requantizes a vector of accumulators into the first `LANES` of `outputs`.
     fn finish(self, sums: Self::Vector, stage: &Stage, outputs: &mut [i8]);
 
-    /// Requantizes one sample's vectors in a tile.
+    /// Requantizes a tile into rows that lie `stride` apart.
     #[inline(always)]
-    fn finish_row(self, sums: &[Self::Vector], stage: &Stage, outputs: &mut [i8]) {
-        finish_each(self, sums, stage, outputs);
+    fn finish_tile<const ROWS: usize, const VECTORS: usize>(
+        self,
+        sums: [[Self::Vector; VECTORS]; ROWS],
+        stage: &Stage,
+        outputs: &mut [i8],
+        stride: usize,
+    ) {
+        finish_each(self, sums, stage, outputs, stride);
     }
 
     /// Lists the groups that are not zero in some row and returns their number, or `None` if any
@@ -66,9 +72,16 @@ pub(super) trait Simd: Copy + Send + Sync {
 }
 
 #[inline(always)]
-pub(super) fn finish_each<S: Simd>(simd: S, sums: &[S::Vector], stage: &Stage, outputs: &mut [i8]) {
-    for (index, &sums) in sums.iter().enumerate() {
-        simd.finish(sums, stage, &mut outputs[index * S::LANES..]);
+pub(super) fn finish_each<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    sums: [[S::Vector; VECTORS]; ROWS],
+    stage: &Stage,
+    outputs: &mut [i8],
+    stride: usize,
+) {
+    for (index, &sums) in sums.as_flattened().iter().enumerate() {
+        let at = index / VECTORS * stride + index % VECTORS * S::LANES;
+        simd.finish(sums, stage, &mut outputs[at..]);
     }
 }
 
@@ -320,10 +333,6 @@ impl<S: Simd, const ROWS: usize> Tiles<'_, S, ROWS> {
             }
         }
 
-        let stage = layer.stage;
-        for (row, sums) in sums.into_iter().enumerate() {
-            let outputs = &mut outputs[row * layer.stride + first..][..VECTORS * S::LANES];
-            simd.finish_row(&sums, &stage, outputs);
-        }
+        simd.finish_tile(sums, &layer.stage, &mut outputs[first..], layer.stride);
     }
 }

@@ -136,3 +136,13 @@ fn tied_models_separate_every_pair_of_rules() {
     });
     assert!((1..outputs.len()).all(|i| !outputs[..i].contains(&outputs[i])));
 }
+
+#[test]
+fn one_negative_input_among_dense_samples_is_noticed() {
+    let model = synthetic::table_model(&[100, 70], Style::Random, Rounding::HalfUp, 2);
+    for sample in 0..13 {
+        let mut inputs = Array2::from_elem((13, 100), 9);
+        inputs[[sample, 99]] = -128;
+        assert_kernels_agree(&model, inputs.view(), &format!("sample {sample}"));
+    }
+}
