@@ -158,7 +158,7 @@ impl Conversion {
         }
     }
 
-    /// Converts one value of a table. Device code takes the same steps.
+    /// Converts one value of a table. Device code must give the same result.
     ///
     /// The product is only compared and truncated, never added to, so no compiler can fuse it into
     /// a multiply-add that rounds differently.
