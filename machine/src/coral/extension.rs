@@ -20,7 +20,7 @@ pub struct Extension {
 
 impl Extension {
     pub fn new(instruction: Instruction) -> Self {
-        Self { instruction, setting: 0, shortcut: None, usage: Usage::default() }
+        Self { instruction, setting: 0, shortcut: None, usage: Usage::NONE }
     }
 
     /// Runs the instruction by its shortcut, or returns `None` and changes nothing.
@@ -58,7 +58,7 @@ impl Extension {
         let Instruction { word, rd, rs1, rs2, .. } = *instruction;
         *setting = state.setting;
         *shortcut = None;
-        *usage = Usage::default();
+        *usage = Usage::NONE;
         let mut step = Step { state, word, x1: x[rs1], x2: x[rs2], result: 0, usage, shortcut };
         let outcome = step.execute(instruction, memory);
         let result = step.result;

@@ -1,7 +1,7 @@
 //! What an executed instruction asks of the pipeline: all that the timing model learns of it.
 
 /// The registers and the unit that one floating-point, vector or matrix instruction used.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Usage {
     pub unit: Unit,
     /// One bit for each vector register read.
@@ -16,11 +16,22 @@ pub struct Usage {
     pub micro_ops: u32,
 }
 
+impl Usage {
+    pub const NONE: Self = Self {
+        unit: Unit::Issue,
+        reads: 0,
+        writes: 0,
+        float_reads: 0,
+        float_write: None,
+        micro_ops: 0,
+    };
+}
+
 /// Where an instruction does its work.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 pub enum Unit {
     /// The scalar pipeline's issue stage, which also runs `vset*` and `mset*`.
-    #[default]
     Issue,
     Float,
     FloatDivider,

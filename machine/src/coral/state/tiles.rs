@@ -54,40 +54,54 @@ impl Tiles {
     }
 
     /// Copies the slice's elements from `first` on into `bytes`, little-endian.
-    #[inline]
     pub fn read(&self, slice: Slice, first: usize, bytes: &mut [u8]) {
-        if slice.size == 4 && !slice.column {
-            let row = &self.words[self.locate(slice, first).0..];
-            return bytes
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(row)
-                .for_each(|(to, word)| *to = word.to_le_bytes());
-        }
-        for (i, element) in bytes.chunks_exact_mut(slice.size).enumerate() {
-            let (word, byte) = self.locate(slice, first + i);
-            element.copy_from_slice(&self.words[word].to_le_bytes()[byte..][..slice.size]);
+        match slice.size {
+            1 => self.read_as::<1>(slice, first, bytes.as_chunks_mut().0),
+            2 => self.read_as::<2>(slice, first, bytes.as_chunks_mut().0),
+            _ if slice.column => self.read_as::<4>(slice, first, bytes.as_chunks_mut().0),
+            _ => {
+                let (row, elements) =
+                    (&self.words[self.locate(slice, first).0..], bytes.as_chunks_mut().0);
+                elements
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(element, word)| *element = word.to_le_bytes());
+            }
         }
     }
 
     /// Copies `bytes` into the slice's elements from `first` on.
-    #[inline]
     pub fn write(&mut self, slice: Slice, first: usize, bytes: &[u8]) {
-        if slice.size == 4 && !slice.column {
-            let start = self.locate(slice, first).0;
-            let row = &mut self.words[start..];
-            return row
-                .iter_mut()
-                .zip(bytes.as_chunks().0)
-                .for_each(|(word, from)| *word = u32::from_le_bytes(*from));
+        match slice.size {
+            1 => self.write_as::<1>(slice, first, bytes.as_chunks().0),
+            2 => self.write_as::<2>(slice, first, bytes.as_chunks().0),
+            _ => self.write_as::<4>(slice, first, bytes.as_chunks().0),
         }
-        for (i, element) in bytes.chunks_exact(slice.size).enumerate() {
-            let (word, byte) = self.locate(slice, first + i);
-            let mut merged = self.words[word].to_le_bytes();
-            merged[byte..][..slice.size].copy_from_slice(element);
-            self.words[word] = u32::from_le_bytes(merged);
+    }
+
+    fn read_as<const SIZE: usize>(&self, slice: Slice, first: usize, elements: &mut [[u8; SIZE]]) {
+        let places = self.places(Slice { size: SIZE, ..slice }, first);
+        for (element, (word, byte)) in elements.iter_mut().zip(places) {
+            element.copy_from_slice(&(self.words[word] >> (8 * byte)).to_le_bytes()[..SIZE]);
         }
+    }
+
+    fn write_as<const SIZE: usize>(&mut self, slice: Slice, first: usize, elements: &[[u8; SIZE]]) {
+        let places = self.places(Slice { size: SIZE, ..slice }, first);
+        for (element, (word, byte)) in elements.iter().zip(places) {
+            let bits = element.iter().rfold(0, |bits, &byte| bits << 8 | u32::from(byte));
+            let mask = u32::MAX >> (32 - 8 * SIZE);
+            self.words[word] = self.words[word] & !(mask << (8 * byte)) | bits << (8 * byte);
+        }
+    }
+
+    /// [`locate`](Self::locate) for each element from `first` on. At every width, elements that
+    /// are four apart lie a fixed number of words apart.
+    #[inline(always)]
+    fn places(&self, slice: Slice, first: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let at = |element| self.locate(slice, element);
+        let (lanes, stride) = ([at(0), at(1), at(2), at(3)], at(4).0 - at(0).0);
+        (first..).map(move |i| (lanes[i % 4].0 + i / 4 * stride, lanes[i % 4].1))
     }
 
     /// Sets every byte of some of a slice's elements.
@@ -100,7 +114,7 @@ impl Tiles {
     }
 
     /// The word that holds an element of a slice, and the element's first byte in it.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, slice: Slice, element: usize) -> (usize, usize) {
         let (r, c) = if slice.column { (element, slice.index) } else { (slice.index, element) };
         let word = |slab: usize, row: usize, column: usize| {

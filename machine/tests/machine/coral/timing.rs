@@ -112,3 +112,20 @@ fn activity_and_the_timeline_agree() {
         spans.iter().map(|s| (s.work, s.start - spans[0].start, s.end - spans[0].start)).collect();
     assert_eq!(relative, [(Work::Load, 0, 10), (Work::Compute, 10, 14), (Work::Store, 22, 27)]);
 }
+
+/// Divisions and loads of varying cost make more transitions than the clock keeps.
+#[test]
+fn time_is_the_same_when_the_clock_forgets() {
+    let source = format!(
+        "li s0, 20000; li a0, 1; li a2, 747796405; li s1, {EXTERNAL}
+         round: mul a0, a0, a2; addi a0, a0, 1; srli t0, a0, 25; vsetvli x0, t0, e8, m8, ta, ma
+         vle8.v v8, (s1); srl t1, a2, t0; divu t1, t1, a2; addi s0, s0, -1; bnez s0, round"
+    );
+    let mut worked_out = Rig::new();
+    worked_out.machine.record_timeline();
+    assert_eq!(
+        Rig::new().run(&source).machine.counters(),
+        worked_out.run(&source).machine.counters()
+    );
+    assert_eq!(worked_out.machine.take_timeline().len(), 20_000);
+}
