@@ -37,7 +37,7 @@ pub struct State {
     pub fs: u32,
     pub vs: u32,
     pub ms: u32,
-    /// One number for all the state, other than data, that decides what an instruction does.
+    /// One number for all that decides whether an instruction is legal, and what it works on.
     pub setting: u64,
     /// Working space for one instruction, kept to spare an allocation.
     pub worklist: Vec<u32>,
@@ -73,11 +73,7 @@ impl State {
     /// Brings `setting` up to date with the CSRs.
     #[inline]
     pub fn update_setting(&mut self) {
-        let modes = self.frm
-            | self.vxrm << 3
-            | self.vs << 5
-            | self.ms << 7
-            | u32::from(self.vstart != 0) << 9;
+        let modes = self.frm | self.vs << 3 | self.ms << 5 | u32::from(self.vstart != 0) << 7;
         // Rotated, vill lies next to the nine bits of a legal vtype.
         let vector = self.vtype.0.rotate_left(1) | (self.vl as u32) << 10 | modes << 21;
         self.setting = u64::from(self.mtype.bits()) << 32 | u64::from(vector);
