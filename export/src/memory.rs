@@ -70,13 +70,18 @@ impl Memory {
     ) -> usize {
         let start = self.weights.len();
         self.weights.extend(bytes);
+        self.close(start, name, about, element, row);
+        start
+    }
+
+    /// Makes an array of what has been added since `start`.
+    fn close(&mut self, start: usize, name: &str, about: &str, element: Element, row: usize) {
         self.weights.resize(self.weights.len().next_multiple_of(ALIGNMENT), 0);
         let range = start..self.weights.len();
         // C has no empty arrays.
         if !range.is_empty() {
             self.arrays.push(Array { name: name.into(), about: about.into(), element, row, range });
         }
-        start
     }
 
     /// Adds layer `index`'s weights as whole tiles, padded with zeros: for each output tile, its
@@ -91,22 +96,20 @@ impl Memory {
         let (inputs, outputs) = layer.weights.dim();
         let mut stored =
             Array2::from_elem((inputs.div_ceil(rows), outputs.div_ceil(columns)), None);
-        let mut packed = Vec::new();
+        let start = self.weights.len();
         let (steps, width) = stored.dim();
-        for first in (0..width).step_by(panel) {
-            for (row, column) in indices((steps, panel.min(width - first))) {
-                let column = first + column;
-                let block = block(layer, tile, row, column);
-                if block.iter().all(|&weight| weight == 0) {
-                    continue;
-                }
-                let start = packed.len();
-                packed.resize(start + rows * columns, 0);
-                for ((row, column), &weight) in block.indexed_iter() {
-                    packed[start + row * columns + column] = weight;
-                }
-                let offset = self.weights.len() + start;
-                stored[(row, column)] = Some(StoredTile { offset, row_stride: columns });
+        let panels = indices((width.div_ceil(panel), steps, panel)).into_iter();
+        let order = panels.map(|(number, row, column)| (row, number * panel + column));
+        for (row, column) in order.filter(|&(_, column)| column < width) {
+            let block = block(layer, tile, row, column);
+            if block.iter().all(|&weight| weight == 0) {
+                continue;
+            }
+            let offset = self.weights.len();
+            stored[(row, column)] = Some(StoredTile { offset, row_stride: columns });
+            self.weights.resize(offset + rows * columns, 0);
+            for (bytes, weights) in self.weights[offset..].chunks_mut(columns).zip(block.rows()) {
+                bytes.iter_mut().zip(weights).for_each(|(byte, &weight)| *byte = weight as u8);
             }
         }
         let order = match panel {
@@ -116,10 +119,10 @@ impl Memory {
         let about = format!(
             "Layer {index}, {inputs} inputs x {outputs} outputs, as {} of {} tiles \
              {order}[{rows} inputs][{columns} outputs].",
-            packed.len() / (rows * columns),
+            (self.weights.len() - start) / (rows * columns),
             stored.len()
         );
-        self.bytes(&format!("w{index}"), &about, columns, &packed);
+        self.close(start, &format!("w{index}"), &about, Element::I8, columns);
         Tiles { tile, stored }
     }
 

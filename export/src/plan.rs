@@ -184,6 +184,19 @@ impl Tiles {
         self.stored.iter().flatten().count()
     }
 
+    /// The lowest offset of a stored tile, or 0 if there is none.
+    pub(crate) fn first_offset(&self) -> usize {
+        self.stored.iter().flatten().map(|tile| tile.offset).min().unwrap_or(0)
+    }
+
+    /// Each run of output tiles that need the same input tiles, and so can share a loop: those
+    /// input tiles, and the length of the run.
+    pub(crate) fn panels(&self) -> Vec<(Vec<usize>, usize)> {
+        let needs: Vec<_> = (0..self.stored.ncols()).map(|at| self.stored_rows(at)).collect();
+        let runs = needs.chunk_by(|left, right| left == right);
+        runs.map(|run| (run[0].clone(), run.len())).collect()
+    }
+
     /// The input tiles that are stored for one output tile, in order.
     pub fn stored_rows(&self, column_tile: usize) -> Vec<usize> {
         let column = self.stored.column(column_tile);

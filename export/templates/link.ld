@@ -13,7 +13,6 @@ MEMORY
 SECTIONS
 {
     .text : { KEEP(*(.text.start)) *(.text .text.*) } > itcm
-    .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > itcm
 
     /* First, so that it works even where the DTCM is smaller than this script says. */
     .stack (NOLOAD) : { . += {{ stack_bytes }}; __stack_top = .; } > dtcm
@@ -25,6 +24,9 @@ SECTIONS
         __bss_end = .;
     } > dtcm
     __dtcm_end = __bss_end;
+
+    /* Last, so that it cannot claim the weights, whatever their section is called. */
+    .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > itcm
 
     /DISCARD/ : { *(.eh_frame .eh_frame_hdr) }
 }

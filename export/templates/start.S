@@ -6,6 +6,8 @@
     .pushsection .text.start, "ax", @progbits
     .option push
     .option norvc
+    .option norelax
+    .balign 4
     .globl _start
     .type _start, @function
 _start:

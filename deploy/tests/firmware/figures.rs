@@ -5,7 +5,7 @@ use mulshift_export::{Options, compile};
 use mulshift_quantize::{Model, synthetic};
 
 use crate::{
-    models::{default_network, image, samples, target},
+    models::{default_network, image, program, samples, target},
     simulation::{Cost, check_pass},
 };
 
@@ -58,9 +58,10 @@ fn dropped_inputs_and_pruned_tiles_cost_nothing() {
 fn the_scalar_kernel_takes_under_a_tenth_of_plain_c_on_mnist() {
     let images =
         Dataset::open(None, None, &Reading::default()).unwrap().test().unwrap().features.head(32);
-    let options = Options { batch: Some(32), ..Options::default() };
-    let program = compile(&default_network(), &target("scalar"), &options).unwrap();
-    let cycles = check_pass(&program, &images).kernel_cycles / 32;
-    println!("scalar: {cycles} kernel cycles an image");
-    assert!(10 * cycles <= PLAIN_C_CYCLES);
+    let program = program(&default_network(), "scalar");
+    let costs: Vec<_> = (0..32).map(|at| check_pass(&program, &images.select(&[at]))).collect();
+    let mean = |cycles: fn(&Cost) -> u64| costs.iter().map(cycles).sum::<u64>() / 32;
+    let (kernel, whole) = (mean(|cost| cost.kernel_cycles), mean(|cost| cost.cycles));
+    println!("scalar, batch 1: kernel {kernel} cycles, {whole} cycles end to end");
+    assert!(10 * kernel <= PLAIN_C_CYCLES);
 }

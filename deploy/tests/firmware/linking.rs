@@ -85,6 +85,7 @@ fn the_linker_fragment_refuses_weights_outside_dtcm() {
         let complaint =
             project.fail(&link_command(&project, &program, compiler, &vendor_script(&program, "")));
         assert!(complaint.contains("model_weights is not inside"), "{complaint}");
+        project.run(&format!("make -s -C model_selftest CC={} CFLAGS=-O0", compiler.cross()));
 
         let program = in_section(".fast");
         let project = Project::new(&program, Format::C);

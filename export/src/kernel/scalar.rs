@@ -114,16 +114,14 @@ fn layer(plan: &Plan, index: usize) -> Text {
     emit!(sample, "lw t1, {WEIGHTS}(sp)");
     sample.address("t0", "t1", *bias);
     emit!(sample, "sw t0, {BIAS}(sp)");
-    let patterns: Vec<_> = (0..weights.stored.ncols()).map(|at| weights.stored_rows(at)).collect();
-    let mut offset = weights.stored.t().iter().flatten().next().map_or(0, |tile| tile.offset);
-    // Neighbouring output tiles that need the same input tiles share their lists.
-    for alike in patterns.chunk_by(|left, right| left == right) {
+    let mut offset = weights.first_offset();
+    for (stored, tiles) in weights.panels() {
         emit!(sample, "jal clear_lists");
-        for run in alike[0].chunk_by(|tile, next| tile + 1 == *next) {
+        for run in stored.chunk_by(|tile, next| tile + 1 == *next) {
             let (start, end) = (run[0] * TILE.rows, (run[0] + run.len()) * TILE.rows);
             emit!(sample, "li a0, {start}", "li a1, {end}", "jal sort_inputs");
         }
-        let (tiles, stride) = (alike.len(), alike[0].len() * TILE.rows * TILE.columns);
+        let stride = stored.len() * TILE.rows * TILE.columns;
         emit!(
             sample,
             "li a0, {offset}",
@@ -133,7 +131,7 @@ fn layer(plan: &Plan, index: usize) -> Text {
         );
         offset += tiles * stride;
     }
-    let written = patterns.len() * TILE.columns;
+    let written = weights.stored.ncols() * TILE.columns;
     emit!(sample, "lw t1, {INPUTS}(sp)", "lw t2, {OUTPUTS}(sp)", "lw t3, {SAMPLES_LEFT}(sp)");
     sample.add("t1", "t1", inputs.stride as isize, "t0");
     sample.add("t2", "t2", (outputs.stride - written) as isize, "t0");

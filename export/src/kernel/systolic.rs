@@ -7,8 +7,8 @@
 //! |---|---|---|---|
 //! | `t1` | the weight tile | `a3`, `a6` | a weight tile's stride and size |
 //! | `t2` | the biases | `a4`, `a5` | rs2 of `matmul` and of `sybuf` |
-//! | `t3`, `t6` | the output tile, and the end | `a7` | the first input tile |
-//! | `t4`, `t5` | the input tile, and the end | `s0` | samples left, if they take several passes |
+//! | `t3`, `t6` | the output tile, and how many are left | `a7` | the first input tile |
+//! | `t4`, `t5` | the input tile, and the end or a mask | `s0` | samples left, if they take several passes |
 
 use mulshift_hardware::{Requantize, Systolic};
 use mulshift_quantize::Model;
@@ -82,7 +82,8 @@ impl SystolicKernel {
         let Requantize { mul, shift, relu } = requantize;
         let stage = u32::from(relu) << 21 | u32::from(shift) << 16 | u32::from(mul);
         let mut text = Text::default();
-        emit!(text, "li t0, {stage:#x}", "sparam t0");
+        emit!(text, "li t0, {stage:#x} # ReLU, shift and multiplier", "sparam t0");
+        emit!(text, "# a7 points to the inputs and t3 to the outputs.");
         text.address("a7", "a1", inputs.offset);
         text.address("t3", "a1", outputs.offset);
         if plan.batch <= self.0.batch {
@@ -115,7 +116,11 @@ impl SystolicKernel {
         let LayerPlan { weights, bias, outputs } = &plan.layers[index];
         let (input_stride, output_stride) = (plan.layer_inputs(index).stride, outputs.stride);
         let mut text = Text::default();
-        emit!(text, "li a4, {input_stride}", "li a5, {output_stride}");
+        emit!(
+            text,
+            "li a4, {input_stride} # input stride",
+            "li a5, {output_stride} # output stride"
+        );
         if self.0.is_queued() {
             emit!(
                 text,
@@ -124,22 +129,18 @@ impl SystolicKernel {
                 "or a5, a5, t0"
             );
         }
-        if let Some(first) = weights.stored.t().iter().flatten().next() {
-            text.address("t1", "a0", first.offset);
-        }
+        emit!(text, "# t1 points to the weights and t2 to the biases.");
+        text.address("t1", "a0", weights.first_offset());
         text.address("t2", "a0", *bias);
         let columns = self.0.columns;
-        let patterns: Vec<_> =
-            (0..weights.stored.ncols()).map(|at| weights.stored_rows(at)).collect();
-        // Neighbouring output tiles that need the same input tiles share one loop.
-        for (panel, alike) in patterns.chunk_by(|left, right| left == right).enumerate() {
+        for (panel, (stored, tiles)) in weights.panels().into_iter().enumerate() {
             let label = format!("layer{index}_outputs{panel}");
             let mut body = Text::default();
             emit!(body, "lybuf t2");
-            body.append(&self.products(&label, &alike[0]));
+            body.append(&self.products(&label, &stored));
             let bias_bytes = 4 * columns;
             emit!(body, "sybuf t3, a5", "addi t2, t2, {bias_bytes}", "addi t3, t3, {columns}");
-            if let tiles @ 2.. = alike.len() {
+            if tiles > 1 {
                 emit!(text, "li t6, {tiles} # output tiles");
                 emit!(body, "addi t6, t6, -1");
                 text.repeat(&label, &body, "t6");

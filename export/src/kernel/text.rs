@@ -33,7 +33,7 @@ impl Text {
     /// `rd = rs + value`, by way of `spare` if the value is large. `spare` may be `rd` but not `rs`.
     pub fn add(&mut self, rd: &str, rs: &str, value: isize, spare: &str) {
         if !is_immediate(value) {
-            emit!(self, "li {spare}, {value}", "add {rd}, {rs}, {spare}");
+            emit!(self, "li {spare}, {value}", "add {rd}, {rs}, {spare} # {rs} + {value}");
         } else if value != 0 || rd != rs {
             emit!(self, "addi {rd}, {rs}, {value}");
         }

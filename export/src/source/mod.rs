@@ -46,6 +46,7 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "rust/lib.rs",
     "rust/main.rs",
     "rust/portable.rs",
+    "rust/rustfmt.toml.in",
     "rust/weights.rs",
     "selftest/Makefile",
     "selftest/board.c",

@@ -9,6 +9,7 @@ pub(crate) fn files(program: &Program) -> Vec<File> {
     let mut sources = Sources::new(program);
     let rust_values = sources.values(Language::Rust);
     sources.add("{name}_rust/Cargo.toml", "rust/Cargo.toml.in");
+    sources.add("{name}_rust/rustfmt.toml", "rust/rustfmt.toml.in");
     sources.add("{name}_rust/src/lib.rs", "rust/lib.rs");
     sources.add_with("{name}_rust/src/weights.rs", "rust/weights.rs", context! { rust_values });
     let Some(library) = program.library() else {

@@ -42,7 +42,6 @@ pub const WORKSPACE_BYTES: usize = {{ plan.workspace }};
 pub const MANIFEST: &str = {{ manifest | rust_string }};
 
 /// The label of each class.
-#[rustfmt::skip]
 pub static LABELS: [&str; OUTPUTS] = [
 {% for label in labels %}
     {{ label | rust_string }},
@@ -51,7 +50,6 @@ pub static LABELS: [&str; OUTPUTS] = [
 {% if table %}
 
 /// The columns of a raw sample.
-#[rustfmt::skip]
 pub static COLUMNS: [&str; {{ table.columns | length }}] = [
 {% for column in table.columns %}
     {{ column | rust_string }},

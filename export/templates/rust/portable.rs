@@ -16,7 +16,6 @@ struct Layer {
     lowest: i64,
 }
 
-#[rustfmt::skip]
 static NETWORK: [Layer; LAYERS] = [
 {% for layer in layers %}
     Layer { weights: &{{ "WEIGHTS.w" ~ loop.index0 if layer.stored_tiles else "[]" }}, stored: &WEIGHTS.stored{{ loop.index0 }}, bias: &WEIGHTS.b{{ loop.index0 }}, mul: {{ layer.mul }}, shift: {{ layer.shift }}, lowest: {{ 0 if layer.relu else -128 }} },

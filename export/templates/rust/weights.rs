@@ -19,7 +19,6 @@ const _: () = assert!(core::mem::size_of::<Weights>() == {{ plan.weights }});
 {% if not target.portable %}
 #[unsafe(export_name = "{{ name }}_weights")]
 {% endif %}
-#[rustfmt::skip]
 {% if table %}
 #[allow(clippy::approx_constant)]
 {% endif %}

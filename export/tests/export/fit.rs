@@ -1,9 +1,10 @@
 //! The memory plan, and what is refused.
 
+use mulshift_data::{Schema, Shape};
 use mulshift_export::{ExportError, Misfit, Options, Program, compile};
 use mulshift_hardware::{Rounding, Target};
 use mulshift_quantize::{
-    Model,
+    Conversion, Model,
     synthetic::{self, Style},
 };
 
@@ -103,11 +104,25 @@ fn the_batch_shrinks_to_the_largest_that_fits() {
 }
 
 #[test]
-fn the_default_network_fits_a_stock_e203_at_a_small_batch() {
-    let stock = Options { dtcm: Some(64 << 10), ..Options::default() };
-    let batch = |target| build(&default_network(), target, stock.clone()).unwrap().plan().batch;
-    assert_eq!(["systolic", "systolic-queued"].map(batch), [1, 3]);
-    assert_eq!(batch("scalar"), 1);
+fn the_default_widths_fit_a_stock_e203() {
+    let batches = |model: &Model| {
+        let stock = || Options { dtcm: Some(64 << 10), ..Options::default() };
+        let batch = |target| build(model, target, stock()).unwrap().plan().batch;
+        ["systolic", "systolic-queued", "scalar"].map(batch)
+    };
+    assert_eq!(batches(&default_network()), [1, 3, 1]);
+
+    let schema = Schema::numbered(Shape::Image { height: 28, width: 28 }, 10);
+    let pooling = Conversion::Pixels { height: 28, width: 28, pool: 2, kept: None };
+    let pooled = synthetic::model_for(
+        schema,
+        pooling,
+        &[64, 32, 32, 32],
+        Style::Random,
+        Rounding::HalfUp,
+        1,
+    );
+    assert_eq!(batches(&pooled.unwrap()), [32, 32, 1]);
 }
 
 #[test]

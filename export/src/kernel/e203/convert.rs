@@ -47,9 +47,9 @@ impl Operation {
         }
     }
 
-    /// How many steps can have their pixels in registers at once.
+    /// The steps in one turn of a loop.
     fn group(self) -> usize {
-        if let Self::Pool(_) = self { 2 } else { VALUES.len() }
+        if let Self::Pool(_) = self { 2 } else { 8 }
     }
 }
 
