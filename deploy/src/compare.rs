@@ -1,15 +1,13 @@
 //! Comparing what was observed with the host, value by value.
 
-use std::ops::Range;
-
-use mulshift_data::{Features, Samples};
-use mulshift_export::Plan;
+use mulshift_data::Samples;
+use mulshift_export::{Buffer, Plan, Program};
 use mulshift_quantize::{Engine, Model, classify, reference};
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
 use crate::{
     mismatch::{Mismatch, Stage},
-    observed::{Evidence, Observed, Placement, Seen, checksum, differences},
+    observed::{Evidence, Observed, Placement, Seen, checksum},
 };
 
 /// The first samples are computed by the reference engine, which shares nothing with the machines,
@@ -33,6 +31,7 @@ pub(crate) struct Tally {
     pub inputs: usize,
     pub checksums: usize,
     pub mismatches: usize,
+    pub labelled: usize,
     pub host_correct: usize,
     pub target_correct: usize,
     pub first: Option<Mismatch>,
@@ -48,6 +47,7 @@ impl Tally {
         self.inputs += later.inputs;
         self.checksums += later.checksums;
         self.mismatches += later.mismatches;
+        self.labelled += later.labelled;
         self.host_correct += later.host_correct;
         self.target_correct += later.target_correct;
         self.first = self.first.or(later.first);
@@ -62,35 +62,23 @@ impl Tally {
 
 /// The host's side of a comparison.
 pub(crate) struct Host<'a> {
-    pub model: &'a Model,
-    pub plan: &'a Plan,
-    pub samples: &'a Samples,
+    model: &'a Model,
+    plan: &'a Plan,
     /// Every sample, converted.
     pub inputs: Array2<i8>,
+    /// Empty if the samples have none.
+    labels: &'a [u32],
     engine: Engine,
 }
 
 impl<'a> Host<'a> {
-    pub fn new(model: &'a Model, plan: &'a Plan, samples: &'a Samples) -> Self {
-        let inputs = model.conversion().convert(&samples.features);
-        Self { model, plan, samples, inputs, engine: Engine::new(model) }
+    pub fn new(program: &'a Program, inputs: Array2<i8>, labels: &'a [u32]) -> Self {
+        let (model, plan) = (program.model(), program.plan());
+        Self { model, plan, inputs, labels, engine: Engine::new(model) }
     }
 
-    /// The samples of each pass.
-    pub fn passes(&self) -> impl Iterator<Item = Range<usize>> {
-        let (samples, batch) = (self.samples.len(), self.plan.batch);
-        (0..samples).step_by(batch).map(move |first| first..samples.min(first + batch))
-    }
-
-    /// Samples as a kernel takes them: an image's pixels, or a table's values once converted.
-    pub fn bytes(&self, samples: Range<usize>) -> &[u8] {
-        let bytes = match &self.samples.features {
-            Features::Pixels(pixels) => pixels.as_slice(),
-            Features::Values(_) => self.inputs.as_slice().map(bytemuck::cast_slice),
-        };
-        let stride = self.plan.raw_stride;
-        &bytes.expect("samples are in standard layout")
-            [samples.start * stride..samples.end * stride]
+    pub fn of(program: &'a Program, samples: &'a Samples) -> Self {
+        Self::new(program, program.model().conversion().convert(&samples.features), &samples.labels)
     }
 
     /// Adds `observed` to `tally`.
@@ -106,41 +94,33 @@ impl<'a> Host<'a> {
         };
 
         tally.samples += observed.samples;
-        tally.inputs += observed.inputs.as_ref().map_or(0, Array2::len);
-        for evidence in &observed.layers {
-            match evidence {
-                Evidence::Missing => {}
-                Evidence::Values(values) => tally.values += values.len(),
-                Evidence::Checksums(checksums) => tally.checksums += checksums.len(),
-            }
+        let (values, checksums) = observed.inputs.counts();
+        tally.inputs += values;
+        tally.checksums += checksums;
+        for (values, checksums) in observed.layers.iter().map(Evidence::counts) {
+            tally.values += values;
+            tally.checksums += checksums;
         }
-        for (row, &label) in self.samples.labels[range].iter().enumerate() {
+        for (row, &label) in self.labels.get(range).unwrap_or_default().iter().enumerate() {
+            tally.labelled += 1;
             tally.host_correct += usize::from(host_classes[row] == label as usize);
             tally.target_correct += usize::from(classes[row] == label as usize);
-
-            let actual_inputs =
-                observed.inputs.as_ref().map_or(inputs.row(row), |seen| seen.row(row));
+        }
+        for row in 0..observed.samples {
             let layers = observed.layers.iter().zip(&expected);
-            let in_layers: usize =
-                layers.map(|(seen, host)| seen.differences(row, host.row(row))).sum();
-            let in_values = differences(actual_inputs, inputs.row(row)) + in_layers;
+            let in_layers: usize = layers.map(|(seen, host)| seen.differences(row, host.row(row))).sum();
+            let in_values = observed.inputs.differences(row, inputs.row(row)) + in_layers;
             let in_class = in_values == 0 && classes[row] != host_classes[row];
-            let witness = || Witness {
-                inputs: actual_inputs.to_vec(),
-                layers: observed.layers.iter().map(|evidence| evidence.sample(row)).collect(),
-            };
-
             tally.mismatches += in_values + usize::from(in_class);
             if tally.first.is_none() && (in_values > 0 || in_class) {
-                let class =
-                    Mismatch::new(Stage::Class, host_classes[row] as u32, classes[row] as u32);
-                let first =
-                    self.locate(inputs.row(row), &witness(), row, placement).unwrap_or(class);
+                let class = Mismatch::new(Stage::Class, host_classes[row] as u32, classes[row] as u32);
+                let first = self.locate(inputs.row(row), observed, row, placement).unwrap_or(class);
                 tally.first = Some(Mismatch { sample: Some(observed.first + row), ..first });
             }
             let kept = if in_layers > 0 { &mut tally.differing } else { &mut tally.agreeing };
             if kept.len() < WITNESSES {
-                kept.push(witness());
+                let layers = observed.layers.iter().map(|evidence| evidence.sample(row)).collect();
+                kept.push(Witness { inputs: inputs.row(row).to_vec(), layers });
             }
         }
     }
@@ -153,36 +133,28 @@ impl<'a> Host<'a> {
     }
 
     /// The first value of one sample that differs, in the order in which they are computed.
-    fn locate(
-        &self,
-        inputs: ArrayView1<i8>,
-        witness: &Witness,
-        row: usize,
-        placement: Placement,
-    ) -> Option<Mismatch> {
-        let row = row % self.plan.batch;
-        let first_difference = |stage, layer: usize, expected: ArrayView1<i8>, actual: &[i8]| {
-            let column = expected.iter().zip(actual).position(|(a, b)| a != b)?;
-            let offset = self.plan.layer_inputs(layer).offset_of(row, column) as u32;
-            Some(Mismatch {
-                row: Some(row),
-                column: Some(column),
-                address: placement.workspace.map(|base| base.wrapping_add(offset)),
-                ..Mismatch::new(stage, expected[column], actual[column])
-            })
-        };
-        let in_layer = |(layer, (host, seen)): (usize, (reference::LayerValues, &Seen))| {
-            let expected = host.outputs.row(0);
-            let mismatch = match seen {
-                _ if seen.admits(&expected.to_vec()) => return None,
-                Seen::Nothing => return None,
-                Seen::Checksum(crc) => {
-                    Mismatch::new(Stage::LayerChecksum, checksum(&expected.to_vec()), *crc)
-                }
+    fn locate(&self, inputs: ArrayView1<i8>, observed: &Observed, row: usize, placement: Placement) -> Option<Mismatch> {
+        let differing = |evidence: &Evidence, expected: &[i8], buffer: &Buffer, stages: [Stage; 2]| {
+            match evidence.sample(row) {
                 Seen::Values(actual) => {
-                    first_difference(Stage::Layer, layer + 1, expected, actual)?
+                    let column = expected.iter().zip(&actual).position(|(a, b)| a != b)?;
+                    let offset = buffer.offset_of(row, column) as u32;
+                    Some(Mismatch {
+                        row: Some(row),
+                        column: Some(column),
+                        address: placement.workspace.map(|base| base.wrapping_add(offset)),
+                        ..Mismatch::new(stages[0], expected[column], actual[column])
+                    })
                 }
-            };
+                Seen::Checksum(actual) if actual != checksum(expected) => {
+                    Some(Mismatch::new(stages[1], checksum(expected), actual))
+                }
+                _ => None,
+            }
+        };
+        let in_layer = |(layer, host): (usize, reference::LayerValues)| {
+            let (expected, buffer) = (host.outputs.row(0).to_vec(), &self.plan.layers[layer].outputs);
+            let mismatch = differing(&observed.layers[layer], &expected, buffer, [Stage::Layer, Stage::LayerChecksum])?;
             Some(Mismatch {
                 layer: Some(layer),
                 tile: mismatch.column.map(|column| column / self.plan.tile.columns),
@@ -190,9 +162,9 @@ impl<'a> Host<'a> {
                 ..mismatch
             })
         };
-        first_difference(Stage::Input, 0, inputs, &witness.inputs).or_else(|| {
-            let host = reference::trace(self.model, inputs.insert_axis(Axis(0)));
-            host.into_iter().zip(&witness.layers).enumerate().find_map(in_layer)
+        let stages = [Stage::Input, Stage::InputChecksum];
+        differing(&observed.inputs, &inputs.to_vec(), &self.plan.inputs, stages).or_else(|| {
+            reference::trace(self.model, inputs.insert_axis(Axis(0))).into_iter().enumerate().find_map(in_layer)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Why a verification could not be carried out.
 
-use mulshift_export::{ExportError, ManifestError};
+use mulshift_export::{ExportError, ManifestError, selftest::LogError};
 use mulshift_machine::{AccessError, Cause, CoprocessorError, ElfError, Fault, SetupError};
 
 /// Why there is no [`Verdict`](crate::Verdict). The caller names the file that it concerns.
@@ -15,6 +15,9 @@ pub enum Error {
     /// The firmware's manifest cannot be read.
     #[error(transparent)]
     Manifest(#[from] ManifestError),
+    /// The self-test's output is incomplete.
+    #[error(transparent)]
+    Log(#[from] LogError),
     /// The file is no program for these machines.
     #[error(transparent)]
     Elf(#[from] ElfError),

@@ -22,19 +22,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod board;
 mod compare;
 mod cost;
 mod error;
 mod explain;
+mod host_build;
 mod mismatch;
 mod observed;
 mod simulate;
 mod verdict;
 mod verify;
 
+pub use board::{Board, Dump, verify_log};
 pub use cost::Cost;
 pub use error::Error;
 pub use mismatch::{Mismatch, Stage};
 pub use simulate::{Accelerator, Hardware};
 pub use verdict::Verdict;
-pub use verify::{measure, verify};
+pub use verify::{Verification, measure, program_of, verify};

@@ -10,6 +10,8 @@ use serde::Serialize;
 pub enum Stage {
     /// A converted input.
     Input,
+    /// The CRC of the converted inputs, from a source that does not give the values.
+    InputChecksum,
     /// An output of a layer.
     Layer,
     /// The CRC of a layer's outputs, from a source that does not give the values.
@@ -18,6 +20,8 @@ pub enum Stage {
     Class,
     /// A stored weight or bias that affected none of the compared values.
     Weights,
+    /// The weights' address, which is outside the DTCM.
+    Placement,
     /// The cycles of a pass, on mulshift's own RTL against its timing model.
     Cycles,
 }
@@ -90,6 +94,8 @@ impl fmt::Display for Mismatch {
             Stage::Layer => write!(f, "expected {expected}, actual {actual}"),
             Stage::Input => write!(f, "converted input expected {expected}, actual {actual}"),
             Stage::LayerChecksum => write!(f, "CRC expected {expected:08x}, actual {actual:08x}"),
+            Stage::InputChecksum => write!(f, "the inputs' CRC expected {expected:08x}, actual {actual:08x}"),
+            Stage::Placement => write!(f, "the weights lie at {actual:#010x}, and the DTCM at {expected:#010x}"),
             Stage::Class => write!(f, "class expected {expected}, actual {actual}"),
             Stage::Weights if self.address.is_none() => {
                 write!(f, "the weights' CRC expected {expected:08x}, actual {actual:08x}")

@@ -1,5 +1,6 @@
 //! What hardware was seen to compute, in one form for every source.
 
+use mulshift_export::Plan;
 use ndarray::{Array2, ArrayView1};
 
 /// What a source gives for a run of consecutive samples.
@@ -9,12 +10,20 @@ pub(crate) struct Observed {
     pub first: usize,
     pub samples: usize,
     /// The converted inputs, where the firmware's own conversion made them.
-    pub inputs: Option<Array2<i8>>,
+    pub inputs: Evidence,
     pub layers: Vec<Evidence>,
     pub classes: Option<Vec<usize>>,
 }
 
-/// What is known of one layer's outputs, one sample a row.
+impl Observed {
+    /// The first `samples` of a pass, from a copy of the workspace.
+    pub fn in_workspace(plan: &Plan, workspace: &[u8], samples: usize) -> Self {
+        let read = |stage| Evidence::Values(plan.layer_inputs(stage).read(workspace, samples));
+        Self { first: 0, samples, inputs: read(0), layers: (1..=plan.layers.len()).map(read).collect(), classes: None }
+    }
+}
+
+/// What is known of the inputs or of one layer's outputs, one sample a row.
 #[derive(Clone, Debug)]
 pub(crate) enum Evidence {
     Missing,
@@ -31,20 +40,26 @@ impl Evidence {
         }
     }
 
+    /// How many values, and how many checksums, it holds.
+    pub fn counts(&self) -> (usize, usize) {
+        match self {
+            Self::Missing => (0, 0),
+            Self::Values(values) => (values.len(), 0),
+            Self::Checksums(checksums) => (0, checksums.len()),
+        }
+    }
+
     /// How many of one sample's values, or checksums, differ from `expected`.
     pub fn differences(&self, row: usize, expected: ArrayView1<i8>) -> usize {
         match self {
             Self::Missing => 0,
-            Self::Values(values) => differences(values.row(row), expected),
+            Self::Values(values) if values.row(row) == expected => 0,
+            Self::Values(values) => values.row(row).iter().zip(expected).filter(|(a, b)| a != b).count(),
             Self::Checksums(checksums) => {
                 usize::from(checksums[row] != checksum(&expected.to_vec()))
             }
         }
     }
-}
-
-pub(crate) fn differences(a: ArrayView1<i8>, b: ArrayView1<i8>) -> usize {
-    if a == b { 0 } else { a.iter().zip(b).filter(|(a, b)| a != b).count() }
 }
 
 /// What is known of one layer's outputs for one sample.

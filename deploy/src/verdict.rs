@@ -1,6 +1,7 @@
 //! The outcome of a verification.
 
-use mulshift_export::Program;
+use mulshift_export::{Directed, Program};
+use mulshift_hardware::Core;
 use serde::Serialize;
 
 use crate::{
@@ -25,10 +26,10 @@ pub struct Verdict {
     pub directed_values_compared: usize,
     /// Differences of every kind.
     pub mismatches: usize,
-    /// The share of the samples that the host gets right.
-    pub host_accuracy: f64,
-    /// The share of the samples that the hardware gets right.
-    pub target_accuracy: f64,
+    /// The share of the samples that the host gets right, if they have labels.
+    pub host_accuracy: Option<f64>,
+    /// The share of the samples that the hardware gets right, if they have labels.
+    pub target_accuracy: Option<f64>,
     /// The first difference.
     pub first_mismatch: Option<Mismatch>,
     /// A sentence that names what accounts for the differences, if anything does.
@@ -40,8 +41,6 @@ pub struct Verdict {
     /// What the full passes cost, if the source counts cycles.
     #[serde(skip)]
     pub cost: Option<Cost>,
-    /// What the user should know although the values may agree.
-    pub warnings: Vec<String>,
 }
 
 /// What a source tells of the stored weights.
@@ -64,7 +63,8 @@ pub(crate) struct Findings {
     pub cost: Option<Cost>,
     pub weights: Weights,
     pub weights_address: Option<u32>,
-    pub warnings: Vec<String>,
+    /// Samples in a full pass, where that is fewer than the plan's.
+    pub batch: Option<usize>,
 }
 
 impl Verdict {
@@ -73,15 +73,18 @@ impl Verdict {
         self.mismatches == 0
     }
 
-    /// `main` is the trial of `findings`, and `directed` has the name of each set of vectors.
-    pub(crate) fn new(main: Trial, findings: &Findings, directed: &[(&str, Trial)]) -> Self {
+    /// `directed` has what the same hardware made of each set of directed vectors.
+    pub(crate) fn new(program: &Program, findings: &Findings, directed: &[(&Directed, Findings)]) -> Self {
         let Findings { tally, weights, weights_address, .. } = findings;
+        let main = Trial::new(program, tally);
+        let directed = directed.iter().map(|(case, findings)| (case.name, Trial::new(&case.program, &findings.tally)));
+        let directed: Vec<_> = directed.collect();
         let directed_first = directed.iter().find_map(|(name, trial)| {
             Some(Mismatch { vectors: Some(name.to_string()), ..trial.tally.first.clone()? })
         });
         let in_values = tally.mismatches
             + directed.iter().map(|(_, trial)| trial.tally.mismatches).sum::<usize>();
-        let in_weights = weights.mismatch(main, *weights_address);
+        let in_weights = weights.mismatch(main, *weights_address).or_else(|| misplaced(program, (*weights_address)?));
         let mismatches = if in_values > 0 { in_values } else { usize::from(in_weights.is_some()) };
         let first_mismatch = tally.first.clone().or(directed_first).or(in_weights);
 
@@ -97,7 +100,7 @@ impl Verdict {
         };
         let likely_cause =
             first_mismatch.as_ref().and_then(|first| likely_cause(first, &case, weights));
-        let share = |correct| correct as f64 / tally.samples as f64;
+        let share = |correct| (tally.labelled > 0).then(|| correct as f64 / tally.labelled as f64);
         Self {
             samples: tally.samples,
             values_compared: tally.values,
@@ -109,10 +112,9 @@ impl Verdict {
             target_accuracy: share(tally.target_correct),
             first_mismatch,
             likely_cause,
-            batch: main.plan.batch,
+            batch: findings.batch.unwrap_or(main.plan.batch),
             weights_address: *weights_address,
             cost: findings.cost.clone(),
-            warnings: findings.warnings.clone(),
         }
     }
 }
@@ -146,9 +148,21 @@ impl Weights {
     }
 }
 
+fn misplaced(program: &Program, weights: u32) -> Option<Mismatch> {
+    let machine = program.machine();
+    let last = weights.wrapping_add(program.weights().len() as u32 - 1);
+    let inside = machine.dtcm.contains(weights) && machine.dtcm.contains(last);
+    (machine.core != Core::Portable && !inside).then(|| Mismatch::new(Stage::Placement, machine.dtcm.base, weights))
+}
+
 fn likely_cause(first: &Mismatch, case: &Case, weights: &Weights) -> Option<String> {
     let mut causes = match first.stage {
-        Stage::Input => vec!["the input conversion differs, before any layer runs".into()],
+        Stage::Placement => vec![
+            "the values agree, but the linker put the weights outside the DTCM; export with a \
+             --section that the linker script places there"
+                .into(),
+        ],
+        Stage::Input | Stage::InputChecksum => vec!["the input conversion differs, before any layer runs".into()],
         Stage::Class => vec!["the outputs agree, but the class is not their first maximum".into()],
         Stage::Cycles => vec!["the RTL and its timing model disagree".into()],
         _ => case.causes(),

@@ -1,5 +1,7 @@
 //! Progress on standard error: bars on a terminal, and nothing in a pipe or with `--quiet`.
 
+use std::time::Duration;
+
 use console::style;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -20,6 +22,14 @@ impl Progress {
             .with_style(look.progress_chars("━╸ "))
             .with_prefix(label.to_owned())
             .with_finish(ProgressFinish::AndClear)
+    }
+
+    /// A sign of life for work of unknown length, until it is dropped.
+    pub fn spinner(self, label: &str, message: &str) -> ProgressBar {
+        let look = ProgressStyle::with_template("{prefix:<10.cyan} {msg} {spinner} {elapsed:.dim}");
+        let spinner = self.bar(label, 0).with_style(look.expect("the template is valid"));
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        spinner.with_message(message.to_owned())
     }
 
     /// Something that the user should know even with `--quiet` or `--json`.

@@ -1,6 +1,6 @@
 //! One model's evidence, against which explanations are tested.
 
-use mulshift_export::Plan;
+use mulshift_export::{Plan, Program};
 use mulshift_quantize::{Layer, Model};
 
 use super::defect::{Datapath, Defect};
@@ -15,6 +15,10 @@ pub(crate) struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
+    pub fn new(program: &'a Program, tally: &'a Tally) -> Self {
+        Self { model: program.model(), plan: program.plan(), tally }
+    }
+
     /// The differing samples first, since they refute a wrong explanation soonest.
     pub(super) fn witnesses(self) -> impl Iterator<Item = &'a Witness> {
         self.tally.differing.iter().chain(&self.tally.agreeing)

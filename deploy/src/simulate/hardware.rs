@@ -36,12 +36,15 @@ impl<'a> Hardware<'a> {
         Self { target, accelerator: Accelerator::Fast }
     }
 
-    pub(crate) fn machine(&self) -> Result<Machine, Error> {
+    /// A fresh machine, with `spare` more bytes of DTCM for the verifier's own buffers.
+    pub(super) fn machine(&self, spare: u32) -> Result<Machine, Error> {
+        let mut target = self.target.clone();
+        target.dtcm.size += spare;
         let coprocessor = match self.accelerator {
-            Accelerator::Fast => return Ok(Machine::new(self.target)?),
+            Accelerator::Fast => return Ok(Machine::new(&target)?),
             Accelerator::OwnRtl(rtl) | Accelerator::UserRtl(rtl) => rtl.coprocessor()?,
             Accelerator::Other(new) => new()?,
         };
-        Ok(Machine::with_coprocessor(self.target, coprocessor)?)
+        Ok(Machine::with_coprocessor(&target, coprocessor)?)
     }
 }

@@ -1,17 +1,23 @@
 //! Running samples through firmware on a simulated machine.
 
-mod board;
-mod built_in;
+mod driver;
 mod hardware;
+mod linked;
+mod one_pass;
+mod probe;
+mod symbols;
 
 use std::ops::Range;
 
-use board::Pass;
-use built_in::BuiltIn;
+pub(crate) use driver::Batch;
+use driver::Driver;
 pub use hardware::{Accelerator, Hardware};
-use mulshift_data::Samples;
+use linked::Linked;
+use mulshift_data::{Features, Samples};
 use mulshift_export::Program;
-use mulshift_machine::{Elf, Machine, Span};
+use mulshift_machine::{Elf, Span};
+use one_pass::{Mailbox, OnePass};
+use probe::Pass;
 use rayon::prelude::*;
 
 use crate::{
@@ -24,14 +30,6 @@ use crate::{
 /// Starting a machine costs about as much as simulating this many multiplies.
 const MACS_PER_MACHINE: usize = 5_000_000;
 
-/// A way to get one pass out of a firmware.
-trait Driver {
-    fn machine(&mut self) -> &mut Machine;
-
-    /// Runs up to a batch of the host's samples.
-    fn pass(&mut self, host: &Host, samples: Range<usize>) -> Result<Pass, Error>;
-}
-
 /// One firmware of a program, on one machine.
 #[derive(Clone, Copy)]
 pub(crate) struct Simulation<'a> {
@@ -41,16 +39,15 @@ pub(crate) struct Simulation<'a> {
 }
 
 impl<'a> Simulation<'a> {
-    /// Compares every sample, with a machine for each thread.
-    pub fn run(self, samples: &Samples) -> Result<Findings, Error> {
-        let (model, plan) = (self.program.model(), self.program.plan());
-        let host = Host::new(model, plan, samples);
-        let passes: Vec<_> = host.passes().collect();
-        let worthwhile = MACS_PER_MACHINE.div_ceil(model.macs().max(1) * plan.batch);
+    /// Compares every sample, with a machine for each thread. `progress` gets each pass's samples.
+    pub fn run(self, samples: &Samples, progress: &(dyn Fn(usize) + Sync)) -> Result<Findings, Error> {
+        let host = Host::of(self.program, samples);
+        let batch = Mailbox::find(self.elf, self.program).map_or(self.program.plan().batch, |it| it.batch);
+        let passes: Vec<_> = passes(samples.len(), batch).collect();
+        let worthwhile = MACS_PER_MACHINE.div_ceil(self.program.model().macs().max(1) * batch);
         let share = passes.len().div_ceil(rayon::current_num_threads()).max(worthwhile);
-        let shares: Vec<_> =
-            passes.par_chunks(share).map(|passes| self.run_share(&host, passes)).collect();
-        let mut shares = shares.into_iter();
+        let run = |passes| self.run_share(&host, &samples.features, passes, progress);
+        let mut shares = passes.par_chunks(share).map(run).collect::<Vec<_>>().into_iter();
         let first = shares.next().ok_or(Error::NoSamples)??;
         shares.try_fold(first, |all, share| {
             let Findings { tally, cost, .. } = share?;
@@ -58,30 +55,33 @@ impl<'a> Simulation<'a> {
         })
     }
 
-    fn run_share(self, host: &Host, passes: &[Range<usize>]) -> Result<Findings, Error> {
+    fn run_share(
+        self,
+        host: &Host,
+        features: &Features,
+        passes: &[Range<usize>],
+        progress: &dyn Fn(usize),
+    ) -> Result<Findings, Error> {
         let mut driver = self.driver()?;
         let mut timing_model = match self.hardware.accelerator {
-            Accelerator::OwnRtl(_) => {
-                Some(Self { hardware: Hardware::of(self.hardware.target), ..self }.driver()?)
-            }
+            Accelerator::OwnRtl(_) => Some(Self { hardware: Hardware::of(self.hardware.target), ..self }.driver()?),
             _ => None,
         };
-        let mut findings = Findings::default();
-        for samples in passes {
-            let Pass { observed, placement, cost } = driver.pass(host, samples.clone())?;
-            host.compare(&observed, placement, &mut findings.tally);
+        let mut findings = Findings { batch: Some(driver.batch()), ..Findings::default() };
+        for range in passes {
+            let samples = Batch { features, inputs: &host.inputs, range: range.clone() };
+            let Pass { observed, placement, cost } = driver.pass(samples.clone())?;
+            let tally = &mut findings.tally;
+            host.compare(&observed, placement, tally);
+            if let Some((model, actual)) = timing_model.as_mut().zip(cost.as_ref())
+                && let Some(first) = model.pass(samples)?.cost.and_then(|expected| cycle_mismatch(&expected, actual))
+            {
+                tally.mismatches += 1;
+                tally.first.get_or_insert(Mismatch { sample: Some(range.start), ..first });
+            }
             findings.weights_address = placement.weights;
-            if let Some(model) = &mut timing_model {
-                let expected = model.pass(host, samples.clone())?.cost;
-                let differing = cycle_mismatch(&expected, &cost);
-                findings.tally.mismatches += usize::from(differing.is_some());
-                let differing =
-                    differing.map(|first| Mismatch { sample: Some(samples.start), ..first });
-                findings.tally.first = findings.tally.first.take().or(differing);
-            }
-            if samples.len() == host.plan.batch {
-                findings.cost = Cost::sum(findings.cost.take(), Some(cost));
-            }
+            findings.cost = Cost::sum(findings.cost, cost.filter(|_| range.len() == driver.batch()));
+            progress(range.len());
         }
         if let Some(address) = findings.weights_address {
             let stored = driver.machine().read(address, self.program.weights().len())?;
@@ -91,22 +91,31 @@ impl<'a> Simulation<'a> {
     }
 
     /// The cost and the accelerator's timeline of one full pass, repeating `samples` to fill it.
-    pub fn measure(self, samples: &Samples) -> Result<(Cost, Vec<Span>), Error> {
-        let plan = self.program.plan();
-        let rows: Vec<_> = (0..samples.len()).cycle().take(plan.batch).collect();
-        if rows.is_empty() {
+    pub fn measure(self, samples: &Samples) -> Result<(Option<Cost>, Vec<Span>), Error> {
+        if samples.is_empty() {
             return Err(Error::NoSamples);
         }
-        let samples = samples.select(&rows);
         let mut driver = self.driver()?;
+        let rows: Vec<_> = (0..samples.len()).cycle().take(driver.batch()).collect();
+        let features = &samples.features.select(&rows);
+        let inputs = &self.program.model().conversion().convert(features);
         driver.machine().record_timeline();
-        let pass = driver.pass(&Host::new(self.program.model(), plan, &samples), 0..plan.batch)?;
+        let pass = driver.pass(Batch { features, inputs, range: 0..rows.len() })?;
         Ok((pass.cost, driver.machine().take_timeline()))
     }
 
     fn driver(self) -> Result<Box<dyn Driver + 'a>, Error> {
-        Ok(Box::new(BuiltIn::new(self.hardware.machine()?, self.elf, self.program)?))
+        let Self { program, elf, hardware } = self;
+        Ok(match Mailbox::find(elf, program) {
+            Some(mailbox) => Box::new(OnePass::new(hardware, elf, program, mailbox)?),
+            None => Box::new(Linked::new(hardware, elf, program)?),
+        })
     }
+}
+
+/// The samples of each pass.
+pub(crate) fn passes(samples: usize, batch: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..samples).step_by(batch).map(move |first| first..samples.min(first + batch))
 }
 
 /// The first stage of a pass whose cycles differ.
@@ -115,8 +124,5 @@ fn cycle_mismatch(expected: &Cost, actual: &Cost) -> Option<Mismatch> {
     let layers = layers.map(|(layer, (&expected, &actual))| (Some(layer), expected, actual));
     let mut stages = layers.chain([(None, expected.end_to_end(), actual.end_to_end())]);
     let (layer, expected, actual) = stages.find(|(_, a, b)| a.cycles != b.cycles)?;
-    Some(Mismatch {
-        layer,
-        ..Mismatch::new(Stage::Cycles, expected.cycles as i64, actual.cycles as i64)
-    })
+    Some(Mismatch { layer, ..Mismatch::new(Stage::Cycles, expected.cycles as i64, actual.cycles as i64) })
 }
