@@ -108,12 +108,14 @@ impl<'a> Host<'a> {
         }
         for row in 0..observed.samples {
             let layers = observed.layers.iter().zip(&expected);
-            let in_layers: usize = layers.map(|(seen, host)| seen.differences(row, host.row(row))).sum();
+            let in_layers: usize =
+                layers.map(|(seen, host)| seen.differences(row, host.row(row))).sum();
             let in_values = observed.inputs.differences(row, inputs.row(row)) + in_layers;
             let in_class = in_values == 0 && classes[row] != host_classes[row];
             tally.mismatches += in_values + usize::from(in_class);
             if tally.first.is_none() && (in_values > 0 || in_class) {
-                let class = Mismatch::new(Stage::Class, host_classes[row] as u32, classes[row] as u32);
+                let class =
+                    Mismatch::new(Stage::Class, host_classes[row] as u32, classes[row] as u32);
                 let first = self.locate(inputs.row(row), observed, row, placement).unwrap_or(class);
                 tally.first = Some(Mismatch { sample: Some(observed.first + row), ..first });
             }
@@ -133,28 +135,41 @@ impl<'a> Host<'a> {
     }
 
     /// The first value of one sample that differs, in the order in which they are computed.
-    fn locate(&self, inputs: ArrayView1<i8>, observed: &Observed, row: usize, placement: Placement) -> Option<Mismatch> {
-        let differing = |evidence: &Evidence, expected: &[i8], buffer: &Buffer, stages: [Stage; 2]| {
-            match evidence.sample(row) {
-                Seen::Values(actual) => {
-                    let column = expected.iter().zip(&actual).position(|(a, b)| a != b)?;
-                    let offset = buffer.offset_of(row, column) as u32;
-                    Some(Mismatch {
-                        row: Some(row),
-                        column: Some(column),
-                        address: placement.workspace.map(|base| base.wrapping_add(offset)),
-                        ..Mismatch::new(stages[0], expected[column], actual[column])
-                    })
+    fn locate(
+        &self,
+        inputs: ArrayView1<i8>,
+        observed: &Observed,
+        row: usize,
+        placement: Placement,
+    ) -> Option<Mismatch> {
+        let differing =
+            |evidence: &Evidence, expected: &[i8], buffer: &Buffer, stages: [Stage; 2]| {
+                match evidence.sample(row) {
+                    Seen::Values(actual) => {
+                        let column = expected.iter().zip(&actual).position(|(a, b)| a != b)?;
+                        let offset = buffer.offset_of(row, column) as u32;
+                        Some(Mismatch {
+                            row: Some(row),
+                            column: Some(column),
+                            address: placement.workspace.map(|base| base.wrapping_add(offset)),
+                            ..Mismatch::new(stages[0], expected[column], actual[column])
+                        })
+                    }
+                    Seen::Checksum(actual) if actual != checksum(expected) => {
+                        Some(Mismatch::new(stages[1], checksum(expected), actual))
+                    }
+                    _ => None,
                 }
-                Seen::Checksum(actual) if actual != checksum(expected) => {
-                    Some(Mismatch::new(stages[1], checksum(expected), actual))
-                }
-                _ => None,
-            }
-        };
+            };
         let in_layer = |(layer, host): (usize, reference::LayerValues)| {
-            let (expected, buffer) = (host.outputs.row(0).to_vec(), &self.plan.layers[layer].outputs);
-            let mismatch = differing(&observed.layers[layer], &expected, buffer, [Stage::Layer, Stage::LayerChecksum])?;
+            let (expected, buffer) =
+                (host.outputs.row(0).to_vec(), &self.plan.layers[layer].outputs);
+            let mismatch = differing(
+                &observed.layers[layer],
+                &expected,
+                buffer,
+                [Stage::Layer, Stage::LayerChecksum],
+            )?;
             Some(Mismatch {
                 layer: Some(layer),
                 tile: mismatch.column.map(|column| column / self.plan.tile.columns),
@@ -164,7 +179,10 @@ impl<'a> Host<'a> {
         };
         let stages = [Stage::Input, Stage::InputChecksum];
         differing(&observed.inputs, &inputs.to_vec(), &self.plan.inputs, stages).or_else(|| {
-            reference::trace(self.model, inputs.insert_axis(Axis(0))).into_iter().enumerate().find_map(in_layer)
+            reference::trace(self.model, inputs.insert_axis(Axis(0)))
+                .into_iter()
+                .enumerate()
+                .find_map(in_layer)
         })
     }
 }

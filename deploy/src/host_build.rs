@@ -26,7 +26,10 @@ pub(crate) fn verify(program: &Program, samples: &Samples) -> Result<Verdict, Er
     let executable = build(program, &samples.features, folder)?;
     let all = Batch { features: &samples.features, inputs: &host.inputs, range: 0..samples.len() };
     fs::write(folder.join("samples"), all.raw())?;
-    run(Command::new(folder.join(executable)).args(["samples", "results"]).current_dir(folder), "the compiled model")?;
+    run(
+        Command::new(folder.join(executable)).args(["samples", "results"]).current_dir(folder),
+        "the compiled model",
+    )?;
 
     let (results, sizes) = (fs::read(folder.join("results"))?, program.model().sizes());
     let shape = (samples.len(), 2 + sizes.iter().sum::<usize>());
@@ -35,7 +38,8 @@ pub(crate) fn verify(program: &Program, samples: &Samples) -> Result<Verdict, Er
     let mut findings = Findings::default();
     for range in passes(samples.len(), COMPARED_AT_ONCE) {
         let rows = results.slice(s![range.clone(), ..]);
-        let class = |row: ndarray::ArrayView1<i8>| u16::from_le_bytes([row[0] as u8, row[1] as u8]).into();
+        let class =
+            |row: ndarray::ArrayView1<i8>| u16::from_le_bytes([row[0] as u8, row[1] as u8]).into();
         let mut start = 2;
         let mut stages = sizes.iter().map(|size| {
             start += size;
@@ -61,22 +65,30 @@ fn build(program: &Program, features: &Features, folder: &Path) -> Result<String
     let name = &program.options().name;
     let raw = if matches!(features, Features::Pixels(_)) { "uint8_t" } else { "float" };
     let upper = name.to_uppercase();
-    let names = format!("#define HEADER \"{name}.h\"\n#define LOWER_NAME {name}\n#define UPPER_NAME {upper}\n#define RAW {raw}\n");
+    let names = format!(
+        "#define HEADER \"{name}.h\"\n#define LOWER_NAME {name}\n#define UPPER_NAME {upper}\n#define RAW {raw}\n"
+    );
     // An export's name has no hyphen, so this one is free.
     fs::write(folder.join("host-driver.c"), names + DRIVER)?;
 
-    let compiler = env::var("CC").ok().filter(|cc| !cc.trim().is_empty()).unwrap_or_else(|| "cc".into());
+    let compiler =
+        env::var("CC").ok().filter(|cc| !cc.trim().is_empty()).unwrap_or_else(|| "cc".into());
     let mut words = compiler.split_whitespace();
     let executable = format!("host-driver{}", env::consts::EXE_SUFFIX);
     let mut command = Command::new(words.next().expect("it is not blank"));
-    command.args(["-std=c99", "-O3"]).args(words).args(["-o", &executable, "host-driver.c"]).current_dir(folder);
+    command
+        .args(["-std=c99", "-O3"])
+        .args(words)
+        .args(["-o", &executable, "host-driver.c"])
+        .current_dir(folder);
     command.args(files.iter().map(|file| &file.path).filter(|path| path.ends_with(".c")));
     run(&mut command, &format!("the C compiler `{compiler}` (set CC to choose another)"))?;
     Ok(executable)
 }
 
 fn run(command: &mut Command, what: &str) -> Result<(), Error> {
-    let output = command.output().map_err(|error| Error::Compiler(format!("cannot run {what}: {error}")))?;
+    let output =
+        command.output().map_err(|error| Error::Compiler(format!("cannot run {what}: {error}")))?;
     if output.status.success() {
         return Ok(());
     }

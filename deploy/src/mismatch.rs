@@ -94,8 +94,12 @@ impl fmt::Display for Mismatch {
             Stage::Layer => write!(f, "expected {expected}, actual {actual}"),
             Stage::Input => write!(f, "converted input expected {expected}, actual {actual}"),
             Stage::LayerChecksum => write!(f, "CRC expected {expected:08x}, actual {actual:08x}"),
-            Stage::InputChecksum => write!(f, "the inputs' CRC expected {expected:08x}, actual {actual:08x}"),
-            Stage::Placement => write!(f, "the weights lie at {actual:#010x}, and the DTCM at {expected:#010x}"),
+            Stage::InputChecksum => {
+                write!(f, "the inputs' CRC expected {expected:08x}, actual {actual:08x}")
+            }
+            Stage::Placement => {
+                write!(f, "the weights lie at {actual:#010x}, and the DTCM at {expected:#010x}")
+            }
             Stage::Class => write!(f, "class expected {expected}, actual {actual}"),
             Stage::Weights if self.address.is_none() => {
                 write!(f, "the weights' CRC expected {expected:08x}, actual {actual:08x}")

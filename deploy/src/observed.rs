@@ -19,7 +19,13 @@ impl Observed {
     /// The first `samples` of a pass, from a copy of the workspace.
     pub fn in_workspace(plan: &Plan, workspace: &[u8], samples: usize) -> Self {
         let read = |stage| Evidence::Values(plan.layer_inputs(stage).read(workspace, samples));
-        Self { first: 0, samples, inputs: read(0), layers: (1..=plan.layers.len()).map(read).collect(), classes: None }
+        Self {
+            first: 0,
+            samples,
+            inputs: read(0),
+            layers: (1..=plan.layers.len()).map(read).collect(),
+            classes: None,
+        }
     }
 }
 
@@ -54,7 +60,9 @@ impl Evidence {
         match self {
             Self::Missing => 0,
             Self::Values(values) if values.row(row) == expected => 0,
-            Self::Values(values) => values.row(row).iter().zip(expected).filter(|(a, b)| a != b).count(),
+            Self::Values(values) => {
+                values.row(row).iter().zip(expected).filter(|(a, b)| a != b).count()
+            }
             Self::Checksums(checksums) => {
                 usize::from(checksums[row] != checksum(&expected.to_vec()))
             }

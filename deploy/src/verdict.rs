@@ -74,17 +74,25 @@ impl Verdict {
     }
 
     /// `directed` has what the same hardware made of each set of directed vectors.
-    pub(crate) fn new(program: &Program, findings: &Findings, directed: &[(&Directed, Findings)]) -> Self {
+    pub(crate) fn new(
+        program: &Program,
+        findings: &Findings,
+        directed: &[(&Directed, Findings)],
+    ) -> Self {
         let Findings { tally, weights, weights_address, .. } = findings;
         let main = Trial::new(program, tally);
-        let directed = directed.iter().map(|(case, findings)| (case.name, Trial::new(&case.program, &findings.tally)));
+        let directed = directed
+            .iter()
+            .map(|(case, findings)| (case.name, Trial::new(&case.program, &findings.tally)));
         let directed: Vec<_> = directed.collect();
         let directed_first = directed.iter().find_map(|(name, trial)| {
             Some(Mismatch { vectors: Some(name.to_string()), ..trial.tally.first.clone()? })
         });
         let in_values = tally.mismatches
             + directed.iter().map(|(_, trial)| trial.tally.mismatches).sum::<usize>();
-        let in_weights = weights.mismatch(main, *weights_address).or_else(|| misplaced(program, (*weights_address)?));
+        let in_weights = weights
+            .mismatch(main, *weights_address)
+            .or_else(|| misplaced(program, (*weights_address)?));
         let mismatches = if in_values > 0 { in_values } else { usize::from(in_weights.is_some()) };
         let first_mismatch = tally.first.clone().or(directed_first).or(in_weights);
 
@@ -152,7 +160,8 @@ fn misplaced(program: &Program, weights: u32) -> Option<Mismatch> {
     let machine = program.machine();
     let last = weights.wrapping_add(program.weights().len() as u32 - 1);
     let inside = machine.dtcm.contains(weights) && machine.dtcm.contains(last);
-    (machine.core != Core::Portable && !inside).then(|| Mismatch::new(Stage::Placement, machine.dtcm.base, weights))
+    (machine.core != Core::Portable && !inside)
+        .then(|| Mismatch::new(Stage::Placement, machine.dtcm.base, weights))
 }
 
 fn likely_cause(first: &Mismatch, case: &Case, weights: &Weights) -> Option<String> {
@@ -162,7 +171,9 @@ fn likely_cause(first: &Mismatch, case: &Case, weights: &Weights) -> Option<Stri
              --section that the linker script places there"
                 .into(),
         ],
-        Stage::Input | Stage::InputChecksum => vec!["the input conversion differs, before any layer runs".into()],
+        Stage::Input | Stage::InputChecksum => {
+            vec!["the input conversion differs, before any layer runs".into()]
+        }
         Stage::Class => vec!["the outputs agree, but the class is not their first maximum".into()],
         Stage::Cycles => vec!["the RTL and its timing model disagree".into()],
         _ => case.causes(),

@@ -53,10 +53,18 @@ impl<'a> Verification<'a> {
             findings.cost = simulation.measure(samples)?.0;
         }
         let has_kernel = program.kernel_bytes().is_some();
-        let cases = if self.directed && has_kernel { directed_vectors(&program.machine())? } else { Vec::new() };
+        let cases = if self.directed && has_kernel {
+            directed_vectors(&program.machine())?
+        } else {
+            Vec::new()
+        };
         let directed = cases.par_iter().map(|case| {
             let Directed { program, samples, .. } = case;
-            Ok((case, Simulation { program, elf: &own_firmware(program)?, hardware }.run(samples, &|_| ())?))
+            Ok((
+                case,
+                Simulation { program, elf: &own_firmware(program)?, hardware }
+                    .run(samples, &|_| ())?,
+            ))
         });
         let directed: Vec<Result<_, Error>> = directed.collect();
         Ok(Verdict::new(program, &findings, &directed.into_iter().collect::<Result<Vec<_>, _>>()?))
@@ -74,7 +82,8 @@ pub fn verify(program: &Program, samples: &Samples, hardware: Hardware) -> Resul
 /// depend on the data by more than a few.
 pub fn measure(program: &Program, samples: &Samples) -> Result<(Cost, Vec<Span>), Error> {
     let (elf, machine) = (own_firmware(program)?, program.machine());
-    let (cost, timeline) = Simulation { program, elf: &elf, hardware: Hardware::of(&machine) }.measure(samples)?;
+    let (cost, timeline) =
+        Simulation { program, elf: &elf, hardware: Hardware::of(&machine) }.measure(samples)?;
     Ok((cost.expect("the exporter's own firmware has marks"), timeline))
 }
 
@@ -84,10 +93,16 @@ fn own_firmware(program: &Program) -> Result<Elf, Error> {
 
 /// The program that a firmware or log was made from, given its manifests. It must be `model`'s, and
 /// for `target`.
-pub fn program_of(manifests: &[Manifest], model: &Model, target: &Target) -> Result<Program, Error> {
+pub fn program_of(
+    manifests: &[Manifest],
+    model: &Model,
+    target: &Target,
+) -> Result<Program, Error> {
     let hash = model.hash();
     let mut ours = manifests.iter().filter(|manifest| manifest.model == hash).peekable();
-    let same_machine = |manifest: &&Manifest| Target { name: target.name.clone(), ..manifest.target.clone() } == *target;
+    let same_machine = |manifest: &&Manifest| {
+        Target { name: target.name.clone(), ..manifest.target.clone() } == *target
+    };
     let cause = match (ours.peek().copied(), manifests.first()) {
         _ if let Some(Manifest { target, options, .. }) = ours.clone().find(same_machine) => {
             return Ok(compile(model, target, options)?);
@@ -96,7 +111,10 @@ pub fn program_of(manifests: &[Manifest], model: &Model, target: &Target) -> Res
             "it was exported for {} ({built}), not for {} ({target}); --machine runs firmware on other hardware",
             built.name, target.name
         ),
-        (None, Some(other)) => format!("it is from another model: its hash is {:08x}, and this model's is {hash:08x}", other.model),
+        (None, Some(other)) => format!(
+            "it is from another model: its hash is {:08x}, and this model's is {hash:08x}",
+            other.model
+        ),
         (None, None) => "it carries no mulshift manifest, so it does not link an export".into(),
     };
     Err(Error::Unusable(cause))

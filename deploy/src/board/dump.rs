@@ -27,7 +27,9 @@ impl Dump {
     pub fn parse(file: &[u8]) -> Result<Self, Error> {
         let is_log = !matches!(Log::parse(file), Err(LogError::NoManifest));
         Ok(Self(match str::from_utf8(file) {
-            Ok(text) if !text.contains('\0') && !is_log => hex::parse(text, MAX_BYTES).map_err(Error::Unusable)?,
+            Ok(text) if !text.contains('\0') && !is_log => {
+                hex::parse(text, MAX_BYTES).map_err(Error::Unusable)?
+            }
             _ => file.iter().take(MAX_BYTES).copied().map(Some).collect(),
         }))
     }
@@ -53,12 +55,17 @@ impl Dump {
             ))
         })?;
         let known = known.iter().zip(base..).map(|(byte, address)| {
-            byte.ok_or_else(|| Error::Unusable(format!("the byte at {address:#010x} has unknown bits or is missing")))
+            byte.ok_or_else(|| {
+                Error::Unusable(format!(
+                    "the byte at {address:#010x} has unknown bits or is missing"
+                ))
+            })
         });
         let dtcm = known.collect::<Result<Vec<_>, _>>()?;
         let from = |span: Span| &dtcm[(span.address - base) as usize..];
 
-        let count = u32::from_le_bytes(*from(plan.count).first_chunk().expect("it was checked")) as usize;
+        let count =
+            u32::from_le_bytes(*from(plan.count).first_chunk().expect("it was checked")) as usize;
         if !(1..=plan.batch).contains(&count) {
             return Err(Error::Unusable(format!(
                 "it counts {count} samples, and a pass has 1 to {}; it must start at the DTCM's first \
@@ -66,14 +73,20 @@ impl Dump {
                 plan.batch
             )));
         }
-        let raw = Array2::from_shape_fn((count, plan.raw_stride), |(row, column)| from(plan.raw)[row * plan.raw_stride + column]);
+        let raw = Array2::from_shape_fn((count, plan.raw_stride), |(row, column)| {
+            from(plan.raw)[row * plan.raw_stride + column]
+        });
         let inputs = match program.model().conversion() {
             Conversion::Table { .. } => raw.mapv(u8::cast_signed),
             pixels => pixels.convert(&Features::Pixels(raw)),
         };
-        let placement = Placement { weights: Some(plan.weights.address), workspace: Some(plan.workspace.address) };
+        let placement = Placement {
+            weights: Some(plan.weights.address),
+            workspace: Some(plan.workspace.address),
+        };
         let weights = Weights::compare(program, &from(plan.weights)[..program.weights().len()]);
-        let mut findings = Findings { weights, weights_address: placement.weights, ..Findings::default() };
+        let mut findings =
+            Findings { weights, weights_address: placement.weights, ..Findings::default() };
         let observed = Observed::in_workspace(plan, from(plan.workspace), count);
         Host::new(program, inputs, &[]).compare(&observed, placement, &mut findings.tally);
         Ok(Verdict::new(program, &findings, &[]))

@@ -9,20 +9,30 @@ pub(super) fn parse(text: &str, limit: usize) -> Result<Image, String> {
     let (mut image, mut width, mut index) = (Image::new(), None, 0_usize);
     let mut in_comment = false;
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        for token in line.split('\r').flat_map(|part| part.split("//").next()).flat_map(str::split_whitespace) {
+        for token in line
+            .split('\r')
+            .flat_map(|part| part.split("//").next())
+            .flat_map(str::split_whitespace)
+        {
             in_comment |= token.starts_with("/*");
             if in_comment {
                 in_comment = !token.ends_with("*/");
                 continue;
             }
-            let refuse = |cause: &str| format!("line {number}: {:?} {cause}", token.chars().take(40).collect::<String>());
+            let refuse = |cause: &str| {
+                format!("line {number}: {:?} {cause}", token.chars().take(40).collect::<String>())
+            };
             if let Some(address) = token.strip_prefix('@') {
-                index = usize::from_str_radix(address, 16).map_err(|_| refuse("is not an address"))?;
+                index =
+                    usize::from_str_radix(address, 16).map_err(|_| refuse("is not an address"))?;
                 continue;
             }
-            let word = word(token).ok_or_else(|| refuse("is not a word of whole hexadecimal bytes"))?;
+            let word =
+                word(token).ok_or_else(|| refuse("is not a word of whole hexadecimal bytes"))?;
             if *width.get_or_insert(word.len()) != word.len() {
-                return Err(refuse("is not as wide as the words before it, so the file is cut off or mixed"));
+                return Err(refuse(
+                    "is not as wide as the words before it, so the file is cut off or mixed",
+                ));
             }
             let end = index.saturating_add(1).saturating_mul(word.len());
             if end <= limit.next_multiple_of(word.len()) {

@@ -19,10 +19,12 @@ use crate::{
 /// had no data and stored patterns.
 pub fn verify_log(program: &Program, log: &Log, test: Option<&Samples>) -> Result<Verdict, Error> {
     let count = log.run.results.len();
-    let patterns = Samples { features: selftest::patterns(program.model(), count), labels: Vec::new() };
+    let patterns =
+        Samples { features: selftest::patterns(program.model(), count), labels: Vec::new() };
     let mut candidates = test.map(|test| test.head(count)).into_iter().chain([patterns]);
     let stored = candidates.find(|samples| {
-        samples.features.len() == count && selftest::samples_crc(&samples.features) == log.run.samples_crc
+        samples.features.len() == count
+            && selftest::samples_crc(&samples.features) == log.run.samples_crc
     });
     let stored = stored.ok_or_else(|| {
         Error::Unusable(
@@ -46,25 +48,38 @@ pub(super) struct Record<'a> {
 
 impl<'a> Record<'a> {
     pub fn new(program: &'a Program, log: &Log) -> Self {
-        let weights = Weights::Checksum { expected: selftest::weights_crc(program), actual: log.weights_crc };
-        let findings = Findings { weights, weights_address: Some(log.weights_address), ..Findings::default() };
+        let weights =
+            Weights::Checksum { expected: selftest::weights_crc(program), actual: log.weights_crc };
+        let findings =
+            Findings { weights, weights_address: Some(log.weights_address), ..Findings::default() };
         Self { program, findings, suspect: !log.passed }
     }
 
     /// Compares a run whose samples are the host's from `first` on.
     pub fn add(&mut self, host: &Host, first: usize, run: &Run) -> Result<(), Error> {
         let (layers, width) = (self.program.model().layers().len(), self.program.model().outputs());
-        let whole = |result: &SampleResult| result.crcs.len() == layers + 1 && result.outputs.len() == width;
+        let whole = |result: &SampleResult| {
+            result.crcs.len() == layers + 1 && result.outputs.len() == width
+        };
         if let Some(index) = run.results.iter().position(|result| !whole(result)) {
-            return Err(Error::Unusable(format!("the line of sample {} has lost or gained values", first + index)));
+            return Err(Error::Unusable(format!(
+                "the line of sample {} has lost or gained values",
+                first + index
+            )));
         }
-        self.suspect |= run.results.iter().any(|result| result.crcs[layers] != checksum(&result.outputs));
+        self.suspect |=
+            run.results.iter().any(|result| result.crcs[layers] != checksum(&result.outputs));
         let mut results = run.results.as_slice();
         for pass in &run.passes {
             let first = first + run.results.len() - results.len();
-            let results = results.split_off(..pass.samples).expect("a run's passes hold its samples");
-            let crcs = |stage: usize| Evidence::Checksums(results.iter().map(|result| result.crcs[stage]).collect());
-            let outputs = Array2::from_shape_fn((results.len(), width), |(row, column)| results[row].outputs[column]);
+            let results =
+                results.split_off(..pass.samples).expect("a run's passes hold its samples");
+            let crcs = |stage: usize| {
+                Evidence::Checksums(results.iter().map(|result| result.crcs[stage]).collect())
+            };
+            let outputs = Array2::from_shape_fn((results.len(), width), |(row, column)| {
+                results[row].outputs[column]
+            });
             let observed = Observed {
                 first,
                 samples: results.len(),
@@ -73,7 +88,9 @@ impl<'a> Record<'a> {
                 classes: Some(results.iter().map(|result| result.class).collect()),
             };
             host.compare(&observed, Placement::default(), &mut self.findings.tally);
-            if pass.samples == *self.findings.batch.get_or_insert(pass.samples) && pass.kernel.cycles > 0 {
+            if pass.samples == *self.findings.batch.get_or_insert(pass.samples)
+                && pass.kernel.cycles > 0
+            {
                 self.findings.cost = Cost::sum(self.findings.cost.take(), Some(cost(pass)));
             }
         }

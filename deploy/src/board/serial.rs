@@ -52,10 +52,11 @@ impl Board {
             let features = samples.features.select(&Vec::from_iter(range.clone()));
             let crc = selftest::samples_crc(&features);
             let answers = |run: &Run| run.samples_crc == crc && run.results.len() == range.len();
-            let (run, _) = self.line.ask(&selftest::request(&features), |text| match Reply::parse(text) {
-                Ok(Reply::Ran(run)) if answers(&run) => Some(run),
-                _ => None,
-            })?;
+            let (run, _) =
+                self.line.ask(&selftest::request(&features), |text| match Reply::parse(text) {
+                    Ok(Reply::Ran(run)) if answers(&run) => Some(run),
+                    _ => None,
+                })?;
             record.add(&host, range.start, &run)?;
             progress(range.len());
         }
@@ -68,7 +69,11 @@ struct Line(BufReader<Box<dyn serialport::SerialPort>>);
 impl Line {
     /// Sends `request` until a reply comes that `parse` accepts. Returns that, and the most samples
     /// that the next request may hold.
-    fn ask<T>(&mut self, request: &[u8], parse: impl Fn(&[u8]) -> Option<T>) -> Result<(T, usize), Error> {
+    fn ask<T>(
+        &mut self,
+        request: &[u8],
+        parse: impl Fn(&[u8]) -> Option<T>,
+    ) -> Result<(T, usize), Error> {
         let mut heard = Vec::new();
         for _ in 0..ATTEMPTS {
             self.0.get_mut().write_all(request)?;
@@ -83,9 +88,14 @@ impl Line {
             }
         }
         Err(Error::Unusable(match Log::parse(&heard) {
-            _ if heard.is_empty() => "the board does not answer; check that it runs the self-test, and the wiring".into(),
+            _ if heard.is_empty() => {
+                "the board does not answer; check that it runs the self-test, and the wiring".into()
+            }
             Err(error @ selftest::LogError::DtcmTooSmall { .. }) => error.to_string(),
-            _ => "the board's answers stay damaged or cut off; check --baud and the firmware's clock".into(),
+            _ => {
+                "the board's answers stay damaged or cut off; check --baud and the firmware's clock"
+                    .into()
+            }
         }))
     }
 

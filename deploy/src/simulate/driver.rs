@@ -49,7 +49,8 @@ impl Batch<'_> {
     }
 
     fn rows<'b, T: bytemuck::Pod>(&self, array: &'b Array2<T>) -> &'b [u8] {
-        let (values, width) = (array.as_slice().expect("samples are in standard layout"), array.ncols());
+        let (values, width) =
+            (array.as_slice().expect("samples are in standard layout"), array.ncols());
         bytemuck::cast_slice(&values[self.range.start * width..self.range.end * width])
     }
 }

@@ -47,7 +47,9 @@ impl<'a> Linked<'a> {
         let results = inputs + bytes(plan.raw_stride);
         let spare = results + bytes(plan.outputs().values.max(2)) - dtcm.end() as u32;
         let sections = elf.sections.iter().filter(|section| section.size > 0);
-        sections.into_iter().try_for_each(|s| within(dtcm, &s.name, s.address, s.address.saturating_add(s.size)))?;
+        sections
+            .into_iter()
+            .try_for_each(|s| within(dtcm, &s.name, s.address, s.address.saturating_add(s.size)))?;
 
         let mut probe = Probe::new(hardware.machine(spare)?, elf, program)?;
         let symbols = Symbols::new(elf, program);
@@ -61,7 +63,8 @@ impl<'a> Linked<'a> {
     }
 
     fn call(&mut self, function: u32, arguments: &[u32]) -> Result<u32, Error> {
-        let registers = (A0..).zip(arguments.iter().copied()).chain([(RA, self.exit), (SP, self.stack)]);
+        let registers =
+            (A0..).zip(arguments.iter().copied()).chain([(RA, self.exit), (SP, self.stack)]);
         registers.for_each(|(register, value)| self.probe.machine.set_register(register, value));
         self.probe.run(function, Some(self.exit))?;
         Ok(self.probe.machine.register(A0))
@@ -75,19 +78,24 @@ impl<'a> Linked<'a> {
         for (index, converted) in samples.converted().chunks(plan.inputs.values).enumerate() {
             let input = self.inputs + (index * plan.raw_stride) as u32;
             match self.symbols.address("convert") {
-                Some(convert) => drop(self.call(convert, &[self.raw + (index * raw_bytes) as u32, input])?),
+                Some(convert) => {
+                    drop(self.call(convert, &[self.raw + (index * raw_bytes) as u32, input])?)
+                }
                 None => self.probe.machine.write(input, converted)?,
             }
         }
         self.call(self.symbols.require("run")?, &[self.inputs, self.results, count as u32])?;
         let classes = self.symbols.address("argmax").map(|argmax| {
-            let class = |index| Ok(self.call(argmax, &[self.results + (index * width) as u32])? as usize);
+            let class =
+                |index| Ok(self.call(argmax, &[self.results + (index * width) as u32])? as usize);
             (0..count).map(class).collect::<Result<_, Error>>()
         });
         let mut pass = self.probe.end_pass(samples.range.start, count, classes.transpose()?)?;
         // The outputs that count are those that the caller gets.
         let outputs = self.probe.machine.read(self.results, count * width)?;
-        let outputs = Array2::from_shape_fn((count, width), |(row, column)| outputs[row * width + column] as i8);
+        let outputs = Array2::from_shape_fn((count, width), |(row, column)| {
+            outputs[row * width + column] as i8
+        });
         pass.observed.layers[plan.layers.len() - 1] = Evidence::Values(outputs);
         Ok(pass)
     }
@@ -101,11 +109,14 @@ impl<'a> Linked<'a> {
         if let Some(classify) = symbols.address("classify") {
             self.call(classify, &[workspace, raw, classes, count as u32])?;
         } else {
-            let weights = self.probe.placement.weights.map_or_else(|| symbols.require("weights"), Ok)?;
+            let weights =
+                self.probe.placement.weights.map_or_else(|| symbols.require("weights"), Ok)?;
             let arguments = |last| [weights, workspace, count as u32, last];
             match (symbols.address("load"), symbols.address("kernel_convert")) {
                 (Some(load), _) => drop(self.call(load, &[workspace, raw, count as u32])?),
-                (None, Some(convert)) if !self.is_table => drop(self.call(convert, &arguments(raw))?),
+                (None, Some(convert)) if !self.is_table => {
+                    drop(self.call(convert, &arguments(raw))?)
+                }
                 _ => self.write_inputs(samples, workspace)?,
             }
             self.call(symbols.require("kernel")?, &arguments(0))?;
@@ -132,7 +143,9 @@ impl<'a> Linked<'a> {
         let linked = |suffix| self.symbols.get(suffix).is_some();
         match self.copies {
             true => linked("convert"),
-            false => linked("classify") || linked("load") || linked("kernel_convert") && !self.is_table,
+            false => {
+                linked("classify") || linked("load") || linked("kernel_convert") && !self.is_table
+            }
         }
     }
 }
@@ -148,7 +161,8 @@ impl Driver for Linked<'_> {
 
     fn pass(&mut self, samples: Batch) -> Result<Pass, Error> {
         self.probe.begin_pass();
-        let mut pass = if self.copies { self.copying_pass(&samples) } else { self.zero_copy_pass(&samples) }?;
+        let mut pass =
+            if self.copies { self.copying_pass(&samples) } else { self.zero_copy_pass(&samples) }?;
         if !self.converts() {
             pass.observed.inputs = Evidence::Missing;
         }

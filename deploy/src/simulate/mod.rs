@@ -40,9 +40,14 @@ pub(crate) struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     /// Compares every sample, with a machine for each thread. `progress` gets each pass's samples.
-    pub fn run(self, samples: &Samples, progress: &(dyn Fn(usize) + Sync)) -> Result<Findings, Error> {
+    pub fn run(
+        self,
+        samples: &Samples,
+        progress: &(dyn Fn(usize) + Sync),
+    ) -> Result<Findings, Error> {
         let host = Host::of(self.program, samples);
-        let batch = Mailbox::find(self.elf, self.program).map_or(self.program.plan().batch, |it| it.batch);
+        let batch =
+            Mailbox::find(self.elf, self.program).map_or(self.program.plan().batch, |it| it.batch);
         let passes: Vec<_> = passes(samples.len(), batch).collect();
         let worthwhile = MACS_PER_MACHINE.div_ceil(self.program.model().macs().max(1) * batch);
         let share = passes.len().div_ceil(rayon::current_num_threads()).max(worthwhile);
@@ -64,7 +69,9 @@ impl<'a> Simulation<'a> {
     ) -> Result<Findings, Error> {
         let mut driver = self.driver()?;
         let mut timing_model = match self.hardware.accelerator {
-            Accelerator::OwnRtl(_) => Some(Self { hardware: Hardware::of(self.hardware.target), ..self }.driver()?),
+            Accelerator::OwnRtl(_) => {
+                Some(Self { hardware: Hardware::of(self.hardware.target), ..self }.driver()?)
+            }
             _ => None,
         };
         let mut findings = Findings { batch: Some(driver.batch()), ..Findings::default() };
@@ -74,13 +81,15 @@ impl<'a> Simulation<'a> {
             let tally = &mut findings.tally;
             host.compare(&observed, placement, tally);
             if let Some((model, actual)) = timing_model.as_mut().zip(cost.as_ref())
-                && let Some(first) = model.pass(samples)?.cost.and_then(|expected| cycle_mismatch(&expected, actual))
+                && let Some(first) =
+                    model.pass(samples)?.cost.and_then(|expected| cycle_mismatch(&expected, actual))
             {
                 tally.mismatches += 1;
                 tally.first.get_or_insert(Mismatch { sample: Some(range.start), ..first });
             }
             findings.weights_address = placement.weights;
-            findings.cost = Cost::sum(findings.cost, cost.filter(|_| range.len() == driver.batch()));
+            findings.cost =
+                Cost::sum(findings.cost, cost.filter(|_| range.len() == driver.batch()));
             progress(range.len());
         }
         if let Some(address) = findings.weights_address {
@@ -124,5 +133,8 @@ fn cycle_mismatch(expected: &Cost, actual: &Cost) -> Option<Mismatch> {
     let layers = layers.map(|(layer, (&expected, &actual))| (Some(layer), expected, actual));
     let mut stages = layers.chain([(None, expected.end_to_end(), actual.end_to_end())]);
     let (layer, expected, actual) = stages.find(|(_, a, b)| a.cycles != b.cycles)?;
-    Some(Mismatch { layer, ..Mismatch::new(Stage::Cycles, expected.cycles as i64, actual.cycles as i64) })
+    Some(Mismatch {
+        layer,
+        ..Mismatch::new(Stage::Cycles, expected.cycles as i64, actual.cycles as i64)
+    })
 }

@@ -44,7 +44,12 @@ pub(super) struct OnePass<'a> {
 }
 
 impl<'a> OnePass<'a> {
-    pub fn new(hardware: Hardware, elf: &Elf, program: &'a Program, mailbox: Mailbox) -> Result<Self, Error> {
+    pub fn new(
+        hardware: Hardware,
+        elf: &Elf,
+        program: &'a Program,
+        mailbox: Mailbox,
+    ) -> Result<Self, Error> {
         let mut probe = Probe::new(hardware.machine(0)?, elf, program)?;
         probe.machine.tolerate_strays(0);
         // Real memory starts with anything in it, so a kernel must not count on zeros.

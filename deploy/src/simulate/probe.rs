@@ -39,7 +39,8 @@ pub(super) struct Probe<'a> {
 impl<'a> Probe<'a> {
     pub fn new(mut machine: Machine, elf: &Elf, program: &'a Program) -> Result<Self, Error> {
         machine.load(elf)?;
-        let (plan, symbols, names) = (program.plan(), Symbols::new(elf, program), program.symbols());
+        let (plan, symbols, names) =
+            (program.plan(), Symbols::new(elf, program), program.symbols());
         let mut marks = Vec::new();
         if program.kernel_bytes().is_some() {
             for name in [&names.kernel_start].into_iter().chain(&names.layer_ends) {
@@ -51,7 +52,10 @@ impl<'a> Probe<'a> {
         Ok(Self {
             machine,
             plan,
-            placement: Placement { weights: symbols.address("weights"), workspace: symbols.address("workspace") },
+            placement: Placement {
+                weights: symbols.address("weights"),
+                workspace: symbols.address("workspace"),
+            },
             marks,
             cycle_limit: CYCLES_PER_PASS + CYCLES_PER_MAC * work as u64,
             start: Counters::default(),
@@ -80,7 +84,8 @@ impl<'a> Probe<'a> {
                 Stop::AwaitingInput | Stop::Idle => "waits for ever".into(),
                 _ => format!("was still in one pass after {} cycles", self.cycle_limit),
             };
-            let place = self.machine.functions().describe(pc).unwrap_or_else(|| "no function".into());
+            let place =
+                self.machine.functions().describe(pc).unwrap_or_else(|| "no function".into());
             return Err(Error::Unusable(format!("the firmware {how}, at pc {pc:#010x} ({place})")));
         }
     }
@@ -91,7 +96,8 @@ impl<'a> Probe<'a> {
 
     /// Takes the addresses from the registers, as they are at any mark.
     pub fn note_placement(&mut self) {
-        let [weights, workspace] = [WEIGHTS_REGISTER, WORKSPACE_REGISTER].map(|x| Some(self.machine.register(x)));
+        let [weights, workspace] =
+            [WEIGHTS_REGISTER, WORKSPACE_REGISTER].map(|x| Some(self.machine.register(x)));
         self.placement = Placement { weights, workspace };
     }
 
@@ -108,12 +114,15 @@ impl<'a> Probe<'a> {
 
     pub fn workspace_address(&self) -> Result<u32, Error> {
         self.placement.workspace.ok_or_else(|| {
-            Error::Unusable("the firmware never calls the model, and has no workspace symbol".into())
+            Error::Unusable(
+                "the firmware never calls the model, and has no workspace symbol".into(),
+            )
         })
     }
 
     fn copy_workspace(&mut self) -> Result<(), Error> {
-        let bytes = self.machine.read(self.workspace_address()?, self.plan.workspace.bytes as usize)?;
+        let bytes =
+            self.machine.read(self.workspace_address()?, self.plan.workspace.bytes as usize)?;
         bytes.clone_into(&mut self.workspace);
         Ok(())
     }
@@ -125,12 +134,22 @@ impl<'a> Probe<'a> {
     }
 
     /// The inputs and every layer's outputs, of `samples` samples from the `first`.
-    pub fn end_pass(&mut self, first: usize, samples: usize, classes: Option<Vec<usize>>) -> Result<Pass, Error> {
+    pub fn end_pass(
+        &mut self,
+        first: usize,
+        samples: usize,
+        classes: Option<Vec<usize>>,
+    ) -> Result<Pass, Error> {
         match self.reached.len() {
             _ if self.marks.is_empty() => self.copy_workspace()?,
             reached if reached == self.marks.len() => {}
             0 => return Err(Error::Unusable("the firmware never ran its kernel".into())),
-            reached => return Err(Error::Unusable(format!("the firmware never finished layer {}", reached - 1))),
+            reached => {
+                return Err(Error::Unusable(format!(
+                    "the firmware never finished layer {}",
+                    reached - 1
+                )));
+            }
         }
         let cost = self.reached.last().map(|&kernel_end| Cost {
             samples,
@@ -138,7 +157,11 @@ impl<'a> Probe<'a> {
             layers: self.reached.array_windows().map(|&[before, after]| after - before).collect(),
             argmax: self.machine.counters() - kernel_end,
         });
-        let observed = Observed { first, classes, ..Observed::in_workspace(self.plan, &self.workspace, samples) };
+        let observed = Observed {
+            first,
+            classes,
+            ..Observed::in_workspace(self.plan, &self.workspace, samples)
+        };
         Ok(Pass { observed, placement: self.placement, cost })
     }
 }
