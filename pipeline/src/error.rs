@@ -9,6 +9,9 @@ use crate::{allowance::BudgetError, output::OutputError};
 /// The error of whichever stage failed, or of the way in which stages were combined.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// The data cannot be read.
+    #[error(transparent)]
+    Data(#[from] mulshift_data::Error),
     /// The model is invalid, or cannot be quantized.
     #[error(transparent)]
     Quantize(#[from] mulshift_quantize::Error),

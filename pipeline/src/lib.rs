@@ -2,6 +2,7 @@
 //!
 //! [`training`] checks that a network fits its targets before it is trained, and resumes an
 //! interrupted run. [`package`] gathers a program's files, which [`output`] writes atomically.
+//! [`explore`] sweeps accelerator designs, and [`report`] draws a model and its verifications.
 //!
 //! ```
 //! use mulshift_export::{Format, Options, compile};
@@ -20,9 +21,13 @@
 
 mod allowance;
 pub mod budget;
+mod chart;
 mod error;
+pub mod explore;
 pub mod output;
 pub mod package;
+mod page;
+pub mod report;
 pub mod training;
 
 pub use error::Error;

@@ -6,11 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mulshift_data::Schema;
+use mulshift_data::{Dataset, Schema};
 use mulshift_export::{Options, Program, compile};
 use mulshift_hardware::{Rounding, Target};
 use mulshift_quantize::{
-    Arithmetic, Model,
+    Arithmetic, FloatModel, Model, Quantized, quantize,
     synthetic::{self, Style},
 };
 use mulshift_train::{Start, Trainer};
@@ -56,6 +56,16 @@ pub fn stand_in(start: &Start, schema: &Schema, arithmetic: Arithmetic) -> Resul
             layer.mask = mask;
         }
     })?)
+}
+
+/// Quantizes, reading the training split only if some range must be measured on it.
+pub fn to_integers(
+    float: &FloatModel,
+    dataset: &Dataset,
+    arithmetic: Arithmetic,
+) -> Result<Quantized, Error> {
+    let calibration = float.needs_calibration().then(|| dataset.train()).transpose()?;
+    Ok(quantize(float, calibration, arithmetic)?)
 }
 
 /// The model's program for each target, unless one of them cannot hold it.

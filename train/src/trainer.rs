@@ -37,6 +37,27 @@ pub struct Accuracy {
     pub qat: Option<f64>,
 }
 
+impl Accuracy {
+    /// The accuracy of a trained `model` on `samples`, which are never warped.
+    pub fn of(
+        model: &FloatModel,
+        samples: &Samples,
+        arithmetic: Arithmetic,
+    ) -> Result<Self, Error> {
+        check_samples(&model.schema, samples)?;
+        ensure!(
+            model.conversion.accepts(&samples.features),
+            "the samples are not {}",
+            model.schema.shape
+        );
+        let qat = model.history.last().is_some_and(|epoch| epoch.quantized).then(|| {
+            let mut mlp = Mlp::new(model, Some(arithmetic), simd::level())?;
+            mlp.accuracy(&Source::new(samples, &model.conversion, None))
+        });
+        Ok(Self { float: model.accuracy(samples), qat: qat.transpose()? })
+    }
+}
+
 /// A training run. It works on the current rayon pool, whose size never changes the result.
 pub struct Trainer<'a> {
     recipe: Recipe,
@@ -186,18 +207,7 @@ impl<'a> Trainer<'a> {
 
     /// The model's accuracy on `samples`, which are never warped.
     pub fn accuracy(&self, samples: &Samples) -> Result<Accuracy, Error> {
-        check_samples(&self.start.schema, samples)?;
-        let model = self.model()?;
-        ensure!(
-            model.conversion.accepts(&samples.features),
-            "the samples are not {}",
-            model.schema.shape
-        );
-        let qat = self.recipe.qat.then(|| {
-            let mut mlp = Mlp::new(&model, Some(self.arithmetic), self.level)?;
-            mlp.accuracy(&Source::new(samples, &model.conversion, None))
-        });
-        Ok(Accuracy { float: model.accuracy(samples), qat: qat.transpose()? })
+        Accuracy::of(&self.model()?, samples, self.arithmetic)
     }
 
     /// The model's file, with all that [`Trainer::resume`] needs to carry on from here.
