@@ -6,7 +6,8 @@ use serde_json::json;
 
 use crate::{
     commands::{
-        Outcome, eval, export, inspect, predict, quantize, run, sim, targets, train, verify,
+        Outcome, eval, explore, export, inspect, predict, quantize, report, run, sim, targets,
+        train, verify,
     },
     ui::{Page, Progress},
 };
@@ -45,6 +46,8 @@ pub enum Command {
     Export(export::Args),
     Verify(verify::Args),
     Sim(sim::Args),
+    Explore(explore::Args),
+    Report(report::Args),
     Targets(targets::Args),
     /// Print a completion script for a shell
     #[command(
@@ -69,6 +72,8 @@ impl Cli {
             Command::Export(args) => args.run(),
             Command::Verify(args) => args.run(progress),
             Command::Sim(args) => args.run(progress, !self.json),
+            Command::Explore(args) => args.run(progress),
+            Command::Report(args) => args.run(progress),
             Command::Targets(args) => args.run(),
             Command::Completions { shell } => completions(*shell),
         }

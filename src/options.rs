@@ -1,14 +1,16 @@
 //! Groups of options that several commands take.
 
 use std::{
+    borrow::Cow,
     fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use mulshift_data::{Dataset, Reading, Schema, limits};
+use mulshift_data::{Dataset, Origin, Reading, Samples, Schema, limits};
 use mulshift_export::Options;
 use mulshift_hardware::parse_size;
+use mulshift_quantize::{Model, synthetic};
 
 use crate::ui::shell_word;
 
@@ -50,6 +52,27 @@ impl DataArgs {
     pub fn open(&self, reading: &ReadingArgs) -> Result<Dataset> {
         let reading = Reading { label: self.label.clone(), ..reading.to_reading() };
         Ok(Dataset::open(self.data.as_deref(), self.test_data.as_deref(), &reading)?)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.data.iter().chain(&self.test_data)
+    }
+
+    /// Whether these options, or their absence, name data that a model with this schema takes.
+    pub fn are_given_for(&self, model: &Schema) -> bool {
+        self.data.is_some() || self.test_data.is_some() || model.origin == Origin::BuiltIn
+    }
+
+    /// Up to `count` samples for measuring cycles, and what kind they are. Real ones matter only to
+    /// the scalar kernel, which skips zeros.
+    pub fn samples_to_time(&self, model: &Model, count: usize) -> Result<(Samples, &'static str)> {
+        if !self.are_given_for(model.schema()) {
+            return Ok((
+                synthetic::samples(model, count, 0),
+                "random samples (--data gives real ones)",
+            ));
+        }
+        Ok((self.open_for(model.schema())?.test()?.head(count), "test samples"))
     }
 
     fn relabelled(&self, model: &Schema) -> Schema {
@@ -152,6 +175,19 @@ impl PlanArgs {
     pub fn to_options(&self) -> Options {
         Options { batch: self.batch, dtcm: self.dtcm, reserve: self.reserve, ..Options::default() }
     }
+}
+
+/// The samples that `--limit` leaves.
+pub fn first(samples: &Samples, limit: Option<u32>) -> Cow<'_, Samples> {
+    limit.map_or(Cow::Borrowed(samples), |limit| Cow::Owned(samples.head(limit as usize)))
+}
+
+/// Refuses an output that would take the place of one of the command's own inputs.
+pub fn keep_apart<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let same =
+        inputs.into_iter().any(|input| same_file::is_same_file(input, output).unwrap_or(false));
+    ensure!(!same, "{} is also an input, and writing it would destroy that", output.display());
+    Ok(())
 }
 
 /// A whole file that an option names, such as firmware or a log.

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use mulshift_data::{Dataset, Origin};
+use mulshift_data::Dataset;
 use mulshift_deploy::{Cost, Verdict};
 use mulshift_export::Program;
 use mulshift_hardware::Target;
@@ -51,8 +51,11 @@ pub fn memory(program: &Program) -> String {
 
 /// Cycles for one sample, marked where they are an estimate.
 pub fn cycles(per_sample: f64, target: &Target) -> String {
-    let mark = if target.cycles_are_estimates() { "≈ " } else { "" };
-    format!("{mark}{}", count(per_sample.round() as u64))
+    marked(per_sample, target.cycles_are_estimates())
+}
+
+pub fn marked(cycles: f64, is_estimate: bool) -> String {
+    format!("{}{}", if is_estimate { "≈ " } else { "" }, count(cycles.round() as u64))
 }
 
 pub const ESTIMATES: &str = "≈ marks an estimate from the Coral timing model";
@@ -153,9 +156,4 @@ pub fn joined(objects: impl IntoIterator<Item = Value>) -> Value {
     let entries =
         objects.into_iter().flat_map(|object| object.as_object().cloned().unwrap_or_default());
     Value::Object(entries.collect())
-}
-
-/// What a suggested command needs for a model that is not for the built-in data.
-pub fn data_hint(model: &Model) -> &'static str {
-    if model.schema().origin == Origin::BuiltIn { "" } else { " --data DATA" }
 }

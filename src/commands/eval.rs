@@ -1,19 +1,21 @@
 use std::{
     hint::black_box,
+    io::Cursor,
     path::PathBuf,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
+use mulshift_data::{Features, Samples};
 use mulshift_pipeline::output::write_file;
 use mulshift_quantize::{Engine, Evaluation, LayerStatistics, Model};
-use ndarray::ArrayView2;
-use ndarray_npy::WriteNpyExt;
+use ndarray::{ArrayView2, aview1};
+use ndarray_npy::{NpzWriter, WriteNpyExt};
 use serde_json::json;
 
 use super::{Outcome, describe};
 use crate::{
-    options::DataArgs,
+    options::{DataArgs, keep_apart},
     ui::{Page, Table, count, percent, shell_word},
 };
 
@@ -31,12 +33,17 @@ pub struct Args {
     /// Write the int8 outputs, samples × classes, as a NumPy array
     #[arg(long, value_name = "FILE.npy")]
     outputs: Option<PathBuf>,
+    /// Write the raw test samples and their classes, as the NumPy arrays `x` and `y`
+    #[arg(long, value_name = "FILE.npz")]
+    samples: Option<PathBuf>,
     #[command(flatten)]
     data: DataArgs,
 }
 
 impl Args {
     pub fn run(&self) -> Result<Outcome> {
+        let written = || self.outputs.iter().chain(&self.samples);
+        written().try_for_each(|path| keep_apart(path, self.data.paths().chain([&self.model])))?;
         let model = Model::load(&self.model)?;
         let dataset = self.data.open_for(model.schema())?;
         let samples = dataset.test()?;
@@ -55,6 +62,9 @@ impl Args {
             outputs.write_npy(&mut npy)?;
             write_file(path, &npy)?;
         }
+        if let Some(path) = &self.samples {
+            write_file(path, &npz(samples)?)?;
+        }
 
         let labels = &model.schema().classes;
         let mut page = Page::default();
@@ -71,7 +81,7 @@ impl Args {
             )
             .fact("ties", format!("{} samples; the first maximum wins", count(evaluation.ties)))
             .fact("speed", format!("{} samples a second", count(speed as u64)))
-            .facts("wrote", self.outputs.iter().map(|path| path.display()))
+            .facts("wrote", written().map(|path| path.display()))
             .success(format!(
                 "{} right on {} samples",
                 percent(evaluation.accuracy),
@@ -98,6 +108,16 @@ impl Args {
         });
         Ok(Outcome { page, json: describe::joined([json!(evaluation), more]) })
     }
+}
+
+fn npz(samples: &Samples) -> Result<Vec<u8>> {
+    let mut npz = NpzWriter::new(Cursor::new(Vec::new()));
+    match &samples.features {
+        Features::Pixels(pixels) => npz.add_array("x", pixels)?,
+        Features::Values(values) => npz.add_array("x", values)?,
+    }
+    npz.add_array("y", &aview1(&samples.labels))?;
+    Ok(npz.finish()?.into_inner())
 }
 
 /// The engine alone and warm, at the median of its runs.

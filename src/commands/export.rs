@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Outcome, describe};
 use crate::{
-    options::PlanArgs,
+    options::{DataArgs, PlanArgs},
     ui::{Page, Table, bytes, shell_word},
 };
 
@@ -38,6 +38,8 @@ pub struct Args {
     /// The linker section of the weights [default: one that stock scripts put in DTCM]
     #[arg(long)]
     section: Option<String>,
+    #[command(flatten)]
+    data: DataArgs,
 }
 
 impl Args {
@@ -48,9 +50,13 @@ impl Args {
             section: self.section.clone(),
             ..self.plan.to_options()
         };
-        let program = compile(&model, &target, &options)?;
+        let mut program = compile(&model, &target, &options)?;
         let formats =
             if self.format.is_empty() { program.default_formats() } else { self.format.clone() };
+        if formats.contains(&Format::C) && self.data.are_given_for(model.schema()) {
+            // The self-test stores the first test samples, or else patterns.
+            program = program.with_samples(&self.data.open_for(model.schema())?.test()?.features);
+        }
         let folder = package::export(&program, &formats)?;
         folder.write(&self.output, &self.name)?;
 
@@ -74,7 +80,11 @@ impl Args {
                 "verify {} --target {}{}{}",
                 shell_word(&self.model),
                 shell_word(&self.target),
-                describe::data_hint(&model),
+                if self.data.are_given_for(model.schema()) {
+                    self.data.repeated()
+                } else {
+                    " --data DATA".into()
+                },
                 elf.unwrap_or_default()
             ));
         let plan = program.plan();

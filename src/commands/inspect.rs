@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mulshift_data::{Dataset, Origin, Samples};
-use mulshift_deploy::measure;
+use mulshift_deploy::{Hardware, verify};
 use mulshift_export::compile;
 use mulshift_hardware::{Core, Requantize, Target};
-use mulshift_quantize::{Layer, Model, synthetic};
+use mulshift_quantize::{Layer, Model};
 use serde_json::{Value, json};
 
 use super::{Outcome, describe};
@@ -13,6 +12,9 @@ use crate::{
     options::{DataArgs, PlanArgs},
     ui::{Page, Table, bytes, count, shell_word},
 };
+
+/// The scalar kernel's cycles depend on the data, so they are a mean over at least this many samples.
+const TIMED: usize = 64;
 
 /// Show a model's layers and, for a target, its memory and cycles
 #[derive(clap::Args)]
@@ -72,9 +74,11 @@ impl Args {
         page.table(&map);
         let mut cost = None;
         if target.core != Core::Portable {
-            let (samples, kind) = self.samples(model, plan.batch)?;
-            describe::cost(page, cost.insert(measure(&program, &samples)?.0), &program, target);
-            page.fact("timed", format!("one pass of {} on {kind}", plan.batch));
+            let (samples, kind) =
+                self.data.samples_to_time(model, plan.batch * TIMED.div_ceil(plan.batch))?;
+            cost = verify(&program, &samples, Hardware::of(&program.machine()))?.cost;
+            cost.iter().for_each(|cost| describe::cost(page, cost, &program, target));
+            page.fact("timed", format!("on {} {kind}", samples.len()));
         }
         page.fact("memory", describe::memory(&program))
             .success(format!("The model fits {}", target.name));
@@ -86,18 +90,6 @@ impl Args {
             "regions": regions,
         });
         Ok(describe::joined([memory, describe::cost_json(cost.as_ref(), &program, target)]))
-    }
-
-    /// Samples to time. Real ones matter to the scalar kernel, which skips zeros.
-    fn samples(&self, model: &Model, batch: usize) -> Result<(Samples, &'static str)> {
-        if self.data.data.is_none() && model.schema().origin != Origin::BuiltIn {
-            return Ok((
-                synthetic::samples(model, batch, 0),
-                "random samples; --data gives real ones",
-            ));
-        }
-        let dataset: Dataset = self.data.open_for(model.schema())?;
-        Ok((dataset.test()?.head(batch), "the first test samples"))
     }
 }
 

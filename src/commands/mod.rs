@@ -2,11 +2,14 @@
 
 mod describe;
 pub mod eval;
+pub mod explore;
 pub mod export;
 mod float_model;
 pub mod inspect;
+mod ladder;
 pub mod predict;
 pub mod quantize;
+pub mod report;
 pub mod run;
 pub mod sim;
 pub mod targets;

@@ -1,15 +1,18 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mulshift_data::{Dataset, Samples};
+use mulshift_data::Samples;
 use mulshift_hardware::Target;
-use mulshift_pipeline::output::write_file;
-use mulshift_quantize::{Arithmetic, Engine, FloatModel, Model, accuracy, quantize};
+use mulshift_pipeline::{output::write_file, training::to_integers};
+use mulshift_quantize::{Arithmetic, Engine, Model, Quantized, accuracy};
 use serde_json::json;
 
-use super::{Outcome, describe};
+use super::{
+    Outcome, describe,
+    float_model::{ImportArgs, Opened},
+};
 use crate::{
-    options::{DataArgs, PlanArgs},
+    options::{DataArgs, PlanArgs, ReadingArgs, keep_apart},
     ui::{Page, Progress, count, percent, shell_word},
 };
 
@@ -29,18 +32,24 @@ pub struct Args {
     #[arg(long, short)]
     target: Option<String>,
     #[command(flatten)]
+    import: ImportArgs,
+    #[command(flatten)]
     data: DataArgs,
+    #[command(flatten)]
+    reading: ReadingArgs,
     #[command(flatten)]
     plan: PlanArgs,
 }
 
 impl Args {
     pub fn run(&self, progress: Progress) -> Result<Outcome> {
+        keep_apart(&self.output, self.data.paths().chain([&self.model]))?;
         let target = self.target.as_deref().map(Target::load).transpose()?;
-        let float = FloatModel::load(&self.model)?;
-        let dataset = self.data.open_for(&float.schema)?;
+        let Opened { model: float, dataset, notes } =
+            self.import.open(&self.model, &self.data, &self.reading, DataArgs::open_for)?;
         let arithmetic = target.as_ref().map_or(float.rounding.into(), Arithmetic::from);
-        let model = to_integers(&float, &dataset, arithmetic, progress)?;
+        let Quantized { model, warnings, .. } = to_integers(&float, &dataset, arithmetic)?;
+        warnings.iter().for_each(|warning| progress.warn(warning));
         if let Some(target) = &target {
             mulshift_export::compile(&model, target, &self.plan.to_options())?;
         }
@@ -53,7 +62,8 @@ impl Args {
             .fact("model", describe::model(&model));
         describe::data(&mut page, &dataset);
         let (float, int8) = (percent(float_accuracy), percent(int8_accuracy));
-        page.fact("wrote", self.output.display())
+        page.facts("import", &notes)
+            .fact("wrote", self.output.display())
             .success(format!(
                 "{int8} in int8 against {float} in float, on {} samples",
                 count(test.len())
@@ -71,25 +81,13 @@ impl Args {
             "sizes": model.sizes(),
             "parameter_bytes": model.parameter_bytes(),
             "data": dataset.notes(),
+        "assumptions": notes,
         });
         Ok(Outcome { page, json })
     }
 }
 
-/// Quantizes, reading the training split only if some range must be measured on it.
-pub fn to_integers(
-    float: &FloatModel,
-    dataset: &Dataset,
-    arithmetic: Arithmetic,
-    progress: Progress,
-) -> Result<Model> {
-    let calibration = float.needs_calibration().then(|| dataset.train()).transpose()?;
-    let quantized = quantize(float, calibration, arithmetic)?;
-    quantized.warnings.iter().for_each(|warning| progress.warn(warning));
-    Ok(quantized.model)
-}
-
-pub fn int8_accuracy(model: &Model, samples: &Samples) -> f64 {
+fn int8_accuracy(model: &Model, samples: &Samples) -> f64 {
     let inputs = model.conversion().convert(&samples.features);
     accuracy(Engine::new(model).run(inputs.view()).view(), &samples.labels)
 }

@@ -1,18 +1,21 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use mulshift_deploy::{Hardware, Verdict, verify};
-use mulshift_export::Program;
+use mulshift_deploy::Verification;
 use mulshift_hardware::Target;
-use mulshift_pipeline::{package, training::compile_for};
-use serde_json::json;
+use mulshift_pipeline::{
+    package,
+    report::{Check, Origin, Report},
+    training::{compile_for, to_integers},
+};
+use mulshift_quantize::Quantized;
 
 use super::{
     Outcome, describe,
-    quantize::to_integers,
+    ladder::Ladder,
     train::{Trained, TrainingArgs},
 };
-use crate::ui::{self, Progress, Table, count, percent, shell_word};
+use crate::ui::{Progress, shell_word};
 
 /// Train, quantize, export and verify, in one go
 #[derive(clap::Args)]
@@ -35,75 +38,55 @@ impl Args {
         let targets = self.targets()?;
         let options = self.training.plan.to_options();
         let job = self.training.prepare(&targets, progress)?;
-        package::run(Vec::new(), job.stand_ins[0].model(), &job.stand_ins)?
-            .check(&self.output, &options.name)?;
+        let outline =
+            package::run(Vec::new(), job.stand_ins[0].model(), String::new(), &job.stand_ins)?;
+        outline.check(&self.output, &options.name)?;
 
         let Trained { model: float, accuracy, mut page, json, checkpoint } =
             job.train(&self.output.join(package::CHECKPOINT), progress)?;
-        let model = to_integers(&float, &job.dataset, job.arithmetic, progress)?;
-        let programs = compile_for(&model, &targets, &options)?;
-        let test = job.dataset.test()?;
-        let bar = progress.bar("verifying", programs.len());
-        let check = |program: &Program| verify(program, test, Hardware::of(&program.machine()));
-        let verdicts = bar.wrap_iter(programs.iter()).map(check).collect::<Result<Vec<_>, _>>()?;
-        package::run(float.to_bytes()?, &model, &programs)?.write(&self.output, &options.name)?;
+        let Quantized { model, warnings, .. } = to_integers(&float, &job.dataset, job.arithmetic)?;
+        warnings.iter().for_each(|warning| progress.warn(warning));
+
+        let samples = job.dataset.test()?;
+        let bar = progress.bar("verifying", targets.len() * samples.len());
+        let mut checks = Vec::new();
+        for program in compile_for(&model, &targets, &options)? {
+            let program = program.with_samples(&samples.features);
+            let progress = &|compared| bar.inc(compared as u64);
+            let verdict =
+                Verification { progress, ..Verification::new(&program, samples) }.on_target()?;
+            checks.push(Check { name: program.target().name.clone(), program, verdict });
+        }
+        drop(bar);
+
+        let origin = Some(Origin { accuracy, history: &float.history });
+        let data_notes = job.dataset.notes();
+        let report = Report {
+            title: package::MODEL,
+            model: &model,
+            samples,
+            data_notes,
+            origin,
+            checks: &checks,
+        };
+        let programs = checks.iter().map(|check| &check.program);
+        package::run(float.to_bytes()?, &model, report.to_html()?, programs)?
+            .write(&self.output, &options.name)?;
         checkpoint.discard();
 
-        let int8_accuracy = verdicts[0].host_accuracy;
-        let heading = format!("on {} samples", count(test.len()));
-        let mut table = Table::new([
-            &heading,
-            "accuracy",
-            "values",
-            "mismatches",
-            "kernel cycles",
-            "end to end",
-            "batch",
-        ]);
-        let hosts = [
-            ("float", Some(accuracy.float)),
-            ("QAT", accuracy.qat),
-            ("int8 on the host", Some(int8_accuracy)),
-        ];
-        for (name, accuracy) in hosts {
-            accuracy.into_iter().for_each(|accuracy| table.row([name.into(), percent(accuracy)]));
-        }
-        targets.iter().zip(&verdicts).for_each(|(target, verdict)| table.row(row(target, verdict)));
-        page.fact("model", describe::model(&model)).table(&table);
-        page.facts("note", describe::cycle_notes(&model, &targets));
-        page.fact(
-            "wrote",
-            format!("{}: both models, a folder for each target", self.output.display()),
-        );
-
-        let mismatches: usize = verdicts.iter().map(|verdict| verdict.mismatches).sum();
-        let failed = verdicts.iter().position(|verdict| !verdict.passed());
-        let file = shell_word(self.output.join(package::MODEL));
-        let data = self.training.data.repeated();
-        if let Some(index) = failed {
-            describe::mismatch(&mut page, &verdicts[index]);
-            page.conclude(
-                ui::Verdict::Mismatch,
-                format!("{} mismatches with the host", count(mismatches)),
-            )
-            .next(format!("verify {file} --target {}{data}", shell_word(&self.target[index])));
-        } else {
-            let names: Vec<_> = targets.iter().map(|target| target.name.as_str()).collect();
-            page.success(format!("Bit-exact with the host on {}", names.join(" and ")))
-                .next(format!("inspect {file} --target {}{data}", shell_word(&self.target[0])));
-        }
-        let verdicts = programs.iter().zip(&verdicts);
-        let verdicts: Vec<_> = verdicts
-            .map(|(program, verdict)| describe::verdict_json(verdict, program, program.target()))
-            .collect();
-        let results = json!({
-            "int8_accuracy": int8_accuracy,
-            "parameter_bytes": model.parameter_bytes(),
-            "samples": test.len(),
-            "mismatches": mismatches,
-            "targets": verdicts,
-        });
-        Ok(Outcome { page, json: describe::joined([json, results]) })
+        let folders = targets.iter().map(|target| format!("{}/", target.name));
+        let files = [package::CHECKPOINT, package::MODEL, package::REPORT].map(String::from);
+        let files: Vec<_> = files.into_iter().chain(folders).collect();
+        page.fact("model", describe::model(&model));
+        Ladder(&report)
+            .conclude(&mut page, format!("{}: {}", self.output.display(), files.join(", ")));
+        page.next(format!(
+            "inspect {} --target {}{}",
+            shell_word(self.output.join(package::MODEL)),
+            shell_word(&self.target[0]),
+            self.training.data.repeated()
+        ));
+        Ok(Outcome { page, json: describe::joined([json, Ladder(&report).json()]) })
     }
 
     fn targets(&self) -> Result<Vec<Target>> {
@@ -117,19 +100,4 @@ impl Args {
         }
         Ok(targets)
     }
-}
-
-fn row(target: &Target, verdict: &Verdict) -> [String; 7] {
-    let cycles =
-        |per_sample: Option<f64>| per_sample.map_or("-".into(), |n| describe::cycles(n, target));
-    let cost = verdict.cost.as_ref();
-    [
-        target.name.clone(),
-        percent(verdict.target_accuracy),
-        count(verdict.values_compared),
-        count(verdict.mismatches),
-        cycles(cost.map(|cost| cost.cycles_per_sample())),
-        cycles(cost.map(|cost| cost.end_to_end_cycles_per_sample())),
-        verdict.batch.to_string(),
-    ]
 }

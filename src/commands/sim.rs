@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::{Outcome, describe, variables::VariableArgs};
 use crate::{
-    options::read_file,
+    options::{keep_apart, read_file},
     ui::{Page, Progress, Table, count, duration, percent, shell_word},
 };
 
@@ -68,8 +68,10 @@ impl Args {
         let target = Target::load(&self.target)?;
         let file = || self.elf.display().to_string();
         let elf = Elf::parse(&read_file(&self.elf)?).with_context(file)?;
-        let [trace, vcd, array_trace] = [&self.trace, &self.vcd, &self.array_trace]
-            .map(|path| path.as_deref().map(PendingFile::create));
+        let outputs = [&self.trace, &self.vcd, &self.array_trace];
+        outputs.into_iter().flatten().try_for_each(|path| keep_apart(path, [&self.elf]))?;
+        let [trace, vcd, array_trace] =
+            outputs.map(|path| path.as_deref().map(PendingFile::create));
         let traces = [trace.transpose()?, vcd.transpose()?, array_trace.transpose()?];
         let [trace, vcd, array_trace] =
             traces.each_ref().map(|file| file.as_ref().map(writer).transpose());

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mulshift_data::Dataset;
 use mulshift_export::Program;
@@ -14,9 +14,12 @@ use mulshift_quantize::{Arithmetic, Conversion, FloatModel};
 use mulshift_train::{Accuracy, DEFAULT_HIDDEN, Effort, Network, Options, Start, Trainer};
 use serde_json::{Value, json};
 
-use super::{Outcome, describe};
+use super::{
+    Outcome, describe,
+    float_model::{ImportArgs, Opened},
+};
 use crate::{
-    options::{DataArgs, PlanArgs, ReadingArgs},
+    options::{DataArgs, PlanArgs, ReadingArgs, keep_apart},
     ui::{Page, Progress, count, duration, percent, shell_word},
 };
 
@@ -38,6 +41,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, progress: Progress) -> Result<Outcome> {
+        keep_apart(&self.output, self.training.data.paths().chain(&self.training.from))?;
         let targets = Vec::from_iter(self.target.as_deref().map(Target::load).transpose()?);
         let job = self.training.prepare(&targets, progress)?;
         // Find out now, not after training, whether the output can be written.
@@ -107,6 +111,8 @@ pub struct TrainingArgs {
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
+    import: ImportArgs,
+    #[command(flatten)]
     pub data: DataArgs,
     #[command(flatten)]
     reading: ReadingArgs,
@@ -130,6 +136,8 @@ pub struct Job<'a> {
     args: &'a TrainingArgs,
     targets: &'a [Target],
     start: Start,
+    /// What the import of a starting model assumed.
+    assumptions: Vec<String>,
     /// The networks that were tried for the budget.
     trials: Vec<Trial>,
     pub dataset: Dataset,
@@ -151,10 +159,17 @@ pub struct Trained {
 impl TrainingArgs {
     pub fn prepare<'a>(&'a self, targets: &'a [Target], progress: Progress) -> Result<Job<'a>> {
         let arithmetic = common_arithmetic(targets)?;
+        let mut assumptions = Vec::new();
         let (dataset, mut start) = if let Some(path) = &self.from {
-            let model = FloatModel::load(path)?;
-            (self.data.open_like(&model.schema)?, Start::From(model.into()))
+            let Opened { model, dataset, notes } =
+                self.import.open(path, &self.data, &self.reading, DataArgs::open_like)?;
+            assumptions = notes;
+            (dataset, Start::From(model.into()))
         } else {
+            ensure!(
+                !self.import.are_given(),
+                "--mean, --std and --order describe a model given with --from"
+            );
             let dataset = self.data.open(&self.reading)?;
             let conversion = Conversion::fit(dataset.train()?, &dataset.schema().shape);
             let hidden = self.layers.as_ref().map_or(&DEFAULT_HIDDEN[..], |widths| &widths.0);
@@ -172,7 +187,7 @@ impl TrainingArgs {
         }
         let stand_in = stand_in(&start, dataset.schema(), arithmetic)?;
         let stand_ins = compile_for(&stand_in, targets, &self.plan.to_options())?;
-        Ok(Job { args: self, targets, start, trials, dataset, arithmetic, stand_ins })
+        Ok(Job { args: self, targets, start, assumptions, trials, dataset, arithmetic, stand_ins })
     }
 
     /// The search within the budget, if there is a budget.
@@ -233,7 +248,8 @@ impl Job<'_> {
         let mut page = Page::default();
         page.facts("target", self.targets.iter().map(describe::target));
         describe::data(&mut page, dataset);
-        page.fact("training", format!("{}: {}", describe::sizes(&model.sizes()), trainer.recipe()))
+        page.facts("import", &self.assumptions)
+            .fact("training", format!("{}: {}", describe::sizes(&model.sizes()), trainer.recipe()))
             .facts("", (resumed > 0).then(|| format!("resumed after epoch {resumed}")))
             .facts("", seconds.map(|seconds| format!("{} an epoch", duration(seconds))));
         let mut budget = None;

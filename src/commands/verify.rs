@@ -1,8 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use mulshift_data::{Dataset, Origin};
-use mulshift_deploy::{Accelerator, Board, Dump, Error, Hardware, Verdict, Verification, program_of, verify_log};
+use mulshift_data::Dataset;
+use mulshift_deploy::{
+    Accelerator, Board, Dump, Error, Hardware, Verdict, Verification, program_of, verify_log,
+};
 use mulshift_export::{
     Manifest, Program, compile,
     selftest::{BAUD, Log},
@@ -14,7 +16,7 @@ use serde_json::json;
 
 use super::{Outcome, describe};
 use crate::{
-    options::{DataArgs, PlanArgs, read_file},
+    options::{DataArgs, PlanArgs, first, read_file},
     ui::{self, Page, Progress, count, percent, shell_word},
 };
 
@@ -95,7 +97,8 @@ impl Args {
             Ok(checked) => Ok(self.outcome(page, &checked)),
             Err(error) if error.downcast_ref().is_some_and(Error::is_broken_handshake) => {
                 let cause = format!("{error:#}");
-                page.fact("cause", &cause).conclude(ui::Verdict::Mismatch, "The coprocessor breaks the NICE handshake");
+                page.fact("cause", &cause)
+                    .conclude(ui::Verdict::Mismatch, "The coprocessor breaks the NICE handshake");
                 let json = json!({ "target": target.name, "mismatches": 1, "first_mismatch": null, "likely_cause": cause });
                 Ok(Outcome { page, json })
             }
@@ -104,7 +107,11 @@ impl Args {
     }
 
     fn simulated(&self, model: &Model, target: &Target, progress: Progress) -> Result<Checked> {
-        let file = || self.elf.as_ref().map_or_else(|| "the exported firmware".into(), |path| path.display().to_string());
+        let file = || {
+            self.elf
+                .as_ref()
+                .map_or_else(|| "the exported firmware".into(), |path| path.display().to_string())
+        };
         let (program, elf) = match &self.elf {
             None => (compile(model, target, &self.plan.to_options())?, None),
             Some(path) => {
@@ -126,12 +133,19 @@ impl Args {
         });
         let rtl = rtl.transpose()?;
         let (accelerator, hardware) = match (&rtl, self.rtl.iter().flatten().next()) {
-            (Some(rtl), Some(folder)) => (Accelerator::UserRtl(rtl), format!("with the Verilog in {}", folder.display())),
-            (Some(rtl), None) => (Accelerator::OwnRtl(rtl), "with mulshift's Verilog, comparing cycles too".into()),
+            (Some(rtl), Some(folder)) => {
+                (Accelerator::UserRtl(rtl), format!("with the Verilog in {}", folder.display()))
+            }
+            (Some(rtl), None) => {
+                (Accelerator::OwnRtl(rtl), "with mulshift's Verilog, comparing cycles too".into())
+            }
             (None, _) => (Accelerator::Fast, String::new()),
         };
         let on_host = machine.core == Core::Portable;
-        ensure!(!on_host || target.core == Core::Portable, "--machine needs a target that has a simulator");
+        ensure!(
+            !on_host || target.core == Core::Portable,
+            "--machine needs a target that has a simulator"
+        );
         let verdict = self.over_samples(&program, &dataset, progress, |verification| {
             let hardware = Hardware { target: &machine, accelerator };
             match &elf {
@@ -142,15 +156,24 @@ impl Args {
         });
         let ran = match on_host {
             true => "the exported C, built and run on this computer".into(),
-            false => format!("{} on the simulated {} {hardware}", file(), machine.name).trim_end().into(),
+            false => {
+                format!("{} on the simulated {} {hardware}", file(), machine.name).trim_end().into()
+            }
         };
-        Ok(Checked { verdict: verdict.with_context(file)?, program, machine, ran, dataset: Some(dataset) })
+        Ok(Checked {
+            verdict: verdict.with_context(file)?,
+            program,
+            machine,
+            ran,
+            dataset: Some(dataset),
+        })
     }
 
     fn logged(&self, model: &Model, target: &Target, log: &Log, path: &Path) -> Result<Checked> {
         let file = || path.display().to_string();
-        let program = program_of(std::slice::from_ref(&log.manifest), model, target).with_context(file)?;
-        let has_data = self.data.data.is_some() || model.schema().origin == Origin::BuiltIn;
+        let program =
+            program_of(std::slice::from_ref(&log.manifest), model, target).with_context(file)?;
+        let has_data = self.data.are_given_for(model.schema());
         let dataset = has_data.then(|| self.data.open_for(model.schema())).transpose()?;
         let test = dataset.as_ref().map(Dataset::test).transpose()?;
         let verdict = verify_log(&program, log, test).with_context(file)?;
@@ -170,14 +193,28 @@ impl Args {
         Ok(Checked { machine: program.machine(), program, ran, verdict, dataset: None })
     }
 
-    fn streamed(&self, model: &Model, target: &Target, port: &str, progress: Progress) -> Result<Checked> {
+    fn streamed(
+        &self,
+        model: &Model,
+        target: &Target,
+        port: &str,
+        progress: Progress,
+    ) -> Result<Checked> {
         let name = || port.to_owned();
         let dataset = self.data.open_for(model.schema())?;
         let mut board = Board::connect(port, self.baud).with_context(name)?;
-        let program = program_of(std::slice::from_ref(&board.log().manifest), model, target).with_context(name)?;
-        let verdict = self.over_samples(&program, &dataset, progress, |verification| board.verify(verification));
+        let program = program_of(std::slice::from_ref(&board.log().manifest), model, target)
+            .with_context(name)?;
+        let verdict = self
+            .over_samples(&program, &dataset, progress, |verification| board.verify(verification));
         let ran = format!("the self-test on the board at {port}");
-        Ok(Checked { verdict: verdict.with_context(name)?, machine: program.machine(), program, ran, dataset: Some(dataset) })
+        Ok(Checked {
+            verdict: verdict.with_context(name)?,
+            machine: program.machine(),
+            program,
+            ran,
+            dataset: Some(dataset),
+        })
     }
 
     /// Runs `verify` on the test split, up to the limit, under a progress bar.
@@ -188,9 +225,7 @@ impl Args {
         progress: Progress,
         verify: impl FnOnce(Verification) -> Result<Verdict, Error>,
     ) -> Result<Verdict> {
-        let test = dataset.test()?;
-        let limited = self.limit.map(|limit| test.head(limit as usize));
-        let samples = limited.as_ref().unwrap_or(test);
+        let samples = &*first(dataset.test()?, self.limit);
         let bar = progress.bar("verifying", samples.len());
         let progress = &|samples| bar.inc(samples as u64);
         Ok(verify(Verification { program, samples, directed: !self.no_directed, progress })?)
@@ -201,8 +236,13 @@ impl Args {
         page.facts("machine", self.machine.as_ref().map(|_| describe::target(machine)))
             .fact("model", describe::model(program.model()));
         dataset.iter().for_each(|dataset| describe::data(&mut page, dataset));
-        page.fact("ran", format!("{ran}, at batch {}", verdict.batch))
-            .facts("weights", verdict.weights_address.filter(|_| machine.core != Core::Portable).map(|at| format!("at {at:#010x}")));
+        page.fact("ran", format!("{ran}, at batch {}", verdict.batch)).facts(
+            "weights",
+            verdict
+                .weights_address
+                .filter(|_| machine.core != Core::Portable)
+                .map(|at| format!("at {at:#010x}")),
+        );
         verdict.cost.iter().for_each(|cost| describe::cost(&mut page, cost, program, machine));
         let compared = [
             (verdict.values_compared, "layer outputs"),
@@ -210,22 +250,36 @@ impl Args {
             (verdict.checksums_compared, "CRCs"),
             (verdict.directed_values_compared, "outputs of directed vectors"),
         ];
-        let compared = compared.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{} {what}", count(*n)));
+        let compared = compared
+            .iter()
+            .filter(|(n, _)| *n > 0)
+            .map(|(n, what)| format!("{} {what}", count(*n)));
         let accuracies = verdict.host_accuracy.zip(verdict.target_accuracy);
-        page.fact("compared", compared.collect::<Vec<_>>().join(", "))
-            .facts("accuracy", accuracies.map(|(host, target)| format!("host {}, hardware {}", percent(host), percent(target))));
+        page.fact("compared", compared.collect::<Vec<_>>().join(", ")).facts(
+            "accuracy",
+            accuracies.map(|(host, target)| {
+                format!("host {}, hardware {}", percent(host), percent(target))
+            }),
+        );
         describe::mismatch(&mut page, verdict);
-        let (model, target, samples) = (shell_word(&self.model), shell_word(&self.target), count(verdict.samples));
+        let (model, target, samples) =
+            (shell_word(&self.model), shell_word(&self.target), count(verdict.samples));
         if verdict.passed() {
             page.success(format!("Bit-exact with the host: 0 mismatches in {samples} samples"))
                 .next(format!("report {model} --target {target}{}", self.data.repeated()));
         } else {
-            page.conclude(ui::Verdict::Mismatch, format!("{} mismatches in {samples} samples", count(verdict.mismatches)));
+            page.conclude(
+                ui::Verdict::Mismatch,
+                format!("{} mismatches in {samples} samples", count(verdict.mismatches)),
+            );
             if machine.core != Core::Portable {
                 page.next(format!("export {model} --target {target} --format hex -o vectors"));
             }
         }
-        let json = describe::joined([describe::verdict_json(verdict, program, machine), json!({ "ran": ran })]);
+        let json = describe::joined([
+            describe::verdict_json(verdict, program, machine),
+            json!({ "ran": ran }),
+        ]);
         Outcome { page, json }
     }
 }

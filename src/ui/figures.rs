@@ -19,6 +19,7 @@ pub fn percent(fraction: f64) -> String {
 
 pub fn duration(seconds: f64) -> String {
     match seconds {
+        ..1e-6 => format!("{:.0} ns", seconds * 1e9),
         ..1e-3 => format!("{:.1} µs", seconds * 1e6),
         ..1.0 => format!("{:.1} ms", seconds * 1e3),
         _ => format!("{seconds:.1} s"),
