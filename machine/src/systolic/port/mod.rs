@@ -15,6 +15,8 @@ use rules::Rules;
 /// A design that has left the port alone this long is taken to be at rest, and idle cycles are
 /// skipped from there. It is twice what the largest array needs to drain.
 const REST: u64 = 1024;
+/// The longest wait for any handshake: four times what the largest queue of the largest tiles takes.
+const MAX_PATIENCE: u64 = 1 << 22;
 
 type Result<T> = std::result::Result<T, CoprocessorError>;
 
@@ -143,10 +145,11 @@ impl<D: Design> Port<D> {
 
     /// Runs up to the first cycle in which `event` happens, and stops short of its edge.
     fn wait_for(&mut self, event: Event, memory: &mut Memory) -> Result<(Inputs, Outputs)> {
-        // Far longer than a full queue of the longest instructions takes.
+        // Enough for a full queue, even in a design with a single slow multiplier.
         let Systolic { rows, columns, batch, queue_depth, .. } = self.array;
-        let patience = 50_000 + 4 * (queue_depth + 1) * (rows + batch) * (rows + columns);
-        for edges in (0..patience as u64).rev() {
+        let macs = ((queue_depth + 1) * rows * columns * batch) as u64;
+        let patience = (100_000 + 16 * macs).min(MAX_PATIENCE);
+        for edges in (0..patience).rev() {
             let promise = Promise { edges, until_memory_free: event == Event::MemoryFree };
             let (inputs, outputs) = self.settle(event == Event::Acceptance, promise, memory)?;
             let happened = match event {

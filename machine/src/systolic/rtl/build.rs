@@ -113,6 +113,6 @@ fn succeed(output: io::Result<Output>) -> Result<(), RtlError> {
         return Ok(());
     }
     let log = String::from_utf8_lossy(&output.stderr);
-    let first_error = log.find("%Error").filter(|&at| !log[..at].contains("make:")).unwrap_or(0);
-    Err(RtlError::Build(log[first_error..].lines().take(20).collect::<Vec<_>>().join("\n")))
+    let from_first_error = log.lines().skip_while(|line| !line.to_lowercase().contains("error"));
+    Err(RtlError::Build(from_first_error.take(20).collect::<Vec<_>>().join("\n")))
 }

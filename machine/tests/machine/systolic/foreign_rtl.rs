@@ -69,11 +69,15 @@ fn a_design_is_held_to_the_rules_of_the_port_and_nothing_else() {
 
 #[test]
 #[ignore = "needs Verilator"]
-fn a_syntax_error_comes_with_its_file_and_line() {
+fn a_syntax_error_comes_with_its_place_and_a_missing_port_with_its_name() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("top.v"), "module e203_subsys_nice_core;\n  wire = 1;\n").unwrap();
-    let error = Rtl::build(&target(4, 4, 1, 0), Some(folder.path())).unwrap_err();
-    assert!(error.to_string().contains("top.v:2"), "{error}");
+    for (rest, cause) in [(";\n  wire = 1;\n", "top.v:2"), ("(input clock); endmodule", "nice_clk")]
+    {
+        fs::write(folder.path().join("top.v"), format!("module e203_subsys_nice_core{rest}"))
+            .unwrap();
+        let error = Rtl::build(&target(4, 4, 1, 0), Some(folder.path())).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
 }
 
 #[test]
