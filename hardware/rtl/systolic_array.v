@@ -43,7 +43,8 @@ module systolic_array #(
           assign sum_above = {BITS{1'b0}};
         end else begin : from_above
           wire [BITS_ABOVE-1:0] narrow = row[k-1].column[c].sum;
-          assign sum_above = {{(BITS - BITS_ABOVE + 1) {narrow[BITS_ABOVE-1]}}, narrow[BITS_ABOVE-2:0]};
+          assign sum_above =
+              {{(BITS - BITS_ABOVE + 1) {narrow[BITS_ABOVE-1]}}, narrow[BITS_ABOVE-2:0]};
         end
         if (c == COLUMNS - 1) begin : right_edge
           wire [7:0] unused_x = x;

@@ -35,5 +35,6 @@ module systolic_booth #(
     end
   endgenerate
 
-  assign total[BITS-1:8] = addend[BITS-1:8] + {{(BITS - 15) {step[3].result[9]}}, step[3].result[8:2]};
+  assign total[BITS-1:8] =
+      addend[BITS-1:8] + {{(BITS - 15) {step[3].result[9]}}, step[3].result[8:2]};
 endmodule

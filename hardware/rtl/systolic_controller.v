@@ -102,15 +102,14 @@ module systolic_controller #(
   wire partial = counted && count != 8'd0 && {1'b0, count} < BATCH[8:0];
   wire [7:0] last_sample = partial ? count - 8'd1 : LAST_SAMPLE[7:0];
 
-  reg [2:0] next_tile;
-  reg [7:0] next_last_row, next_last_word;
+  reg [18:0] next;  // tile, last row and last word
   always @*
     case (command_funct7)
-      LYBUF: {next_tile, next_last_row, next_last_word} = {BIAS, 8'd0, LAST_COLUMN[7:0]};
-      LWBUF: {next_tile, next_last_row, next_last_word} = {WEIGHTS, LAST_ROW[7:0], LAST_OUTPUT_WORD[7:0]};
-      MATMUL: {next_tile, next_last_row, next_last_word} = {INPUTS, last_sample, LAST_INPUT_WORD[7:0]};
-      SYBUF: {next_tile, next_last_row, next_last_word} = {OUTPUTS, last_sample, LAST_OUTPUT_WORD[7:0]};
-      default: {next_tile, next_last_row, next_last_word} = {NONE, 8'd0, 8'd0};
+      LYBUF: next = {BIAS, 8'd0, LAST_COLUMN[7:0]};
+      LWBUF: next = {WEIGHTS, LAST_ROW[7:0], LAST_OUTPUT_WORD[7:0]};
+      MATMUL: next = {INPUTS, last_sample, LAST_INPUT_WORD[7:0]};
+      SYBUF: next = {OUTPUTS, last_sample, LAST_OUTPUT_WORD[7:0]};
+      default: next = {NONE, 16'd0};
     endcase
 
   always @(posedge clk or negedge rst_n)
@@ -122,7 +121,7 @@ module systolic_controller #(
       commit_weights <= 1'b0;
       wave <= {(ROWS + COLUMNS) {1'b0}};
     end else begin
-      if (starting) tile <= next_tile;
+      if (starting) tile <= next[18:16];
       else if (stepping && ends_tile) tile <= NONE;
 
       if (cmd_valid && cmd_ready) awaited <= buffered ? OUTPUTS : tile;
@@ -138,7 +137,7 @@ module systolic_controller #(
       row_address <= command_rs1;
       stride <= {counted ? 8'd0 : count, command_rs2[23:0]};
       {row, word} <= 16'd0;
-      {last_row, last_word} <= {next_last_row, next_last_word};
+      {last_row, last_word} <= next[15:0];
     end else if (stepping && ends_row) begin
       row_address <= row_address + stride;
       {row, word} <= {row + 8'd1, 8'd0};

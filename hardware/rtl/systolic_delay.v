@@ -1,4 +1,4 @@
-// `out` is `in` as it was CYCLES cycles ago. With no reset or enable, it maps to shift-register LUTs.
+// `out` is `in` as it was CYCLES cycles ago. With no reset or enable it fits shift-register LUTs.
 module systolic_delay #(
     parameter WIDTH = 8,
     parameter CYCLES = 1  // at least 1

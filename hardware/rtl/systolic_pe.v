@@ -36,7 +36,9 @@ module systolic_pe #(
       always @(posedge clk) if (enable) sum <= sum_above + x_left * weight;
     end else begin : in_logic
       wire [BITS-1:0] total;
-      systolic_booth #(.BITS(BITS)) mac (.x(x_left), .weight(weight), .addend(sum_above), .total(total));
+      systolic_booth #(.BITS(BITS)) mac (
+          .x(x_left), .weight(weight), .addend(sum_above), .total(total)
+      );
       always @(posedge clk) if (enable) sum <= total;
     end
   endgenerate

@@ -1,4 +1,4 @@
-// A first-in, first-out queue. An entry reaches the head in the cycle after its push at the soonest.
+// A first-in, first-out queue. An entry reaches the head no sooner than a cycle after its push.
 module systolic_queue #(
     parameter DEPTH = 4,
     parameter WIDTH = 1

@@ -6,8 +6,8 @@ module systolic_booth_tb;
   wire [23:0] wide;
   wire [23:0] expected = addend + x * weight;
 
-  systolic_booth #(.BITS(16)) first_row (.x(x), .weight(weight), .addend(addend[15:0]), .total(narrow));
-  systolic_booth #(.BITS(24)) last_row (.x(x), .weight(weight), .addend(addend), .total(wide));
+  systolic_booth #(.BITS(16)) top (.x(x), .weight(weight), .addend(addend[15:0]), .total(narrow));
+  systolic_booth #(.BITS(24)) bottom (.x(x), .weight(weight), .addend(addend), .total(wide));
 
   integer i;
   reg [7:0] unused_bits;

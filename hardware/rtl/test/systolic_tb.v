@@ -32,7 +32,8 @@ module systolic_tb #(
   wire cmd_ready = (!in_flight || (icb_rsp_valid && icb_rsp_ready)) && !stall[1];
 
   e203_subsys_nice_core dut (
-      .nice_clk(clk), .nice_rst_n(rst_n), .nice_active(unused_outputs[33]), .nice_mem_holdup(holdup),
+      .nice_clk(clk), .nice_rst_n(rst_n),
+      .nice_active(unused_outputs[33]), .nice_mem_holdup(holdup),
       .nice_req_valid(req_valid), .nice_req_ready(req_ready),
       .nice_req_inst(request[95:64]), .nice_req_rs1(request[63:32]), .nice_req_rs2(request[31:0]),
       .nice_rsp_valid(rsp_valid), .nice_rsp_ready(rsp_ready),
@@ -80,7 +81,7 @@ module systolic_tb #(
       if (response_held && !rsp_valid)
         $fatal(1, "FAIL: a response was withdrawn before it was taken, in cycle %0d", cycles);
       if (accepted && unanswered && !answered)
-        $fatal(1, "FAIL: an instruction was accepted before the last was answered, in cycle %0d", cycles);
+        $fatal(1, "FAIL: a request was accepted before the last response, in cycle %0d", cycles);
       if (exposed && working && cmd_valid)
         $fatal(1, "FAIL: nice_mem_holdup was low before the access in cycle %0d", cycles);
       if (waited == TIMEOUT)

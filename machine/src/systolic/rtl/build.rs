@@ -15,9 +15,10 @@ const MAX_FOLDER_ENTRIES: usize = 100_000;
 const MODULES: [&str; 2] = ["v", "sv"];
 const HEADERS: [&str; 4] = ["vh", "svh", "h", "inc"];
 /// Warnings are the designer's business, and delays such as the E203's `#1` mean nothing here.
+/// Every path is relative, so `CURDIR` can lift the makefile's ban on folders with spaces.
 const OPTIONS: &str = "--cc --exe --build -j 0 --prefix Vdesign --no-timing -Wno-fatal -Wno-lint \
     -Wno-style --x-assign 0 --x-initial 0 --unroll-count 1024 \
-    -MAKEFLAGS OPT_FAST=-O1 -MAKEFLAGS OPT_GLOBAL=-O0 -MAKEFLAGS VM_PARALLEL_BUILDS=0";
+    -MAKEFLAGS OPT_FAST=-O1 -MAKEFLAGS OPT_GLOBAL=-O0 -MAKEFLAGS VM_PARALLEL_BUILDS=0 -MAKEFLAGS CURDIR=.";
 
 /// A source file, by its path within the design.
 pub type File = (PathBuf, Vec<u8>);
@@ -113,6 +114,7 @@ fn succeed(output: io::Result<Output>) -> Result<(), RtlError> {
         return Ok(());
     }
     let log = String::from_utf8_lossy(&output.stderr);
-    let from_first_error = log.lines().skip_while(|line| !line.to_lowercase().contains("error"));
+    let is_error = |line: &str| ["rror", "***", "not found"].iter().any(|sign| line.contains(sign));
+    let from_first_error = log.lines().skip_while(|line| !is_error(line));
     Err(RtlError::Build(from_first_error.take(20).collect::<Vec<_>>().join("\n")))
 }
