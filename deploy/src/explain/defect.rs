@@ -123,10 +123,11 @@ pub(super) struct Datapath<'a> {
 }
 
 impl Datapath<'_> {
-    /// The outputs, padded to whole words: a defect can move values into the padding and back.
+    /// The outputs, padded to whole tiles: a defect can move values into the padding and back.
     pub fn run(&self, inputs: &[i8]) -> Vec<i8> {
         let swap = matches!(self.defect, Some(Defect::ByteOrder { outputs: true, .. }));
-        let columns = 0..self.layer.outputs().next_multiple_of(4);
+        let columns =
+            0..self.layer.outputs().next_multiple_of(self.tile.columns).next_multiple_of(4);
         columns.map(|column| self.output(self.accumulator(inputs, swapped(column, swap)))).collect()
     }
 

@@ -79,7 +79,7 @@ impl<'a> Linked<'a> {
             let input = self.inputs + (index * plan.raw_stride) as u32;
             match self.symbols.address("convert") {
                 Some(convert) => {
-                    drop(self.call(convert, &[self.raw + (index * raw_bytes) as u32, input])?)
+                    _ = self.call(convert, &[self.raw + (index * raw_bytes) as u32, input])?
                 }
                 None => self.probe.machine.write(input, converted)?,
             }
@@ -113,15 +113,15 @@ impl<'a> Linked<'a> {
                 self.probe.placement.weights.map_or_else(|| symbols.require("weights"), Ok)?;
             let arguments = |last| [weights, workspace, count as u32, last];
             match (symbols.address("load"), symbols.address("kernel_convert")) {
-                (Some(load), _) => drop(self.call(load, &[workspace, raw, count as u32])?),
+                (Some(load), _) => _ = self.call(load, &[workspace, raw, count as u32])?,
                 (None, Some(convert)) if !self.is_table => {
-                    drop(self.call(convert, &arguments(raw))?)
+                    _ = self.call(convert, &arguments(raw))?
                 }
                 _ => self.write_inputs(samples, workspace)?,
             }
             self.call(symbols.require("kernel")?, &arguments(0))?;
             match symbols.address("kernel_argmax") {
-                Some(argmax) => drop(self.call(argmax, &arguments(classes))?),
+                Some(argmax) => _ = self.call(argmax, &arguments(classes))?,
                 None => picked = false,
             }
         }

@@ -52,9 +52,11 @@ impl<'a> OnePass<'a> {
     ) -> Result<Self, Error> {
         let mut probe = Probe::new(hardware.machine(0)?, elf, program)?;
         probe.machine.tolerate_strays(0);
-        // Real memory starts with anything in it, so a kernel must not count on zeros.
-        let garbage = vec![0xa5; program.plan().workspace.bytes as usize];
-        probe.machine.write(probe.workspace_address()?, &garbage)?;
+        // Real memory starts with anything in it, so a kernel must not count on zeros. The inputs'
+        // padding is the exception: faulty hardware can multiply it, and explanations take it as zero.
+        let mut workspace = vec![0xa5; program.plan().workspace.bytes as usize];
+        workspace[program.plan().inputs.range()].fill(0);
+        probe.machine.write(probe.workspace_address()?, &workspace)?;
         Ok(Self { probe, mailbox, entry: elf.entry })
     }
 }

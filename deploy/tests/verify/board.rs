@@ -16,8 +16,8 @@ use crate::{assert_cause, network, preset};
 
 /// What the self-test prints on a board that computes `model`, with weights of this CRC.
 fn log(program: &Program, model: &Model, samples: &Samples, weights_crc: u32) -> String {
-    let mut text =
-        format!("{}\nmulshift weights at 90000000 crc {weights_crc:08x}\n", program.manifest());
+    let mut text = format!("{}\nmulshift dtcm 131072 needed 65536\n", program.manifest());
+    writeln!(text, "mulshift weights at 90000000 crc {weights_crc:08x}").unwrap();
     writeln!(
         text,
         "mulshift samples {} crc {:08x}",
