@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use fearless_simd::Level;
 use mulshift_data::{Samples, Schema, Shape};
-use mulshift_quantize::{Arithmetic, Epoch, FloatModel};
+use mulshift_quantize::{Arithmetic, Epoch, FloatModel, Kernel};
 use rand::seq::SliceRandom;
 
 use crate::adam::Step;
@@ -104,7 +104,7 @@ impl<'a> Trainer<'a> {
             (1..=LARGEST_BATCH).contains(&batch_size),
             "the batch size must be 1 to {LARGEST_BATCH}, not {batch_size}"
         );
-        let (arithmetic, level) = (target.into(), simd::level());
+        let (arithmetic, level) = (target.into(), simd::level(Kernel::wanted()));
         let is_fine_tuning = matches!(start, Start::From(_));
         let start = match start {
             Start::New(network) => network.initialize(schema, arithmetic.rounding, recipe.seed)?,

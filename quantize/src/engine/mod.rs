@@ -47,6 +47,12 @@ impl Kernel {
         }
     }
 
+    /// The kernel that `MULSHIFT_SIMD` names, or else the fastest. The processor may not have it.
+    pub fn wanted() -> Self {
+        let name = std::env::var("MULSHIFT_SIMD").unwrap_or_default();
+        Self::ALL.into_iter().find(|kernel| kernel.name() == name).unwrap_or(Self::ALL[0])
+    }
+
     fn prepare(self, model: &Model) -> Option<Box<dyn Network>> {
         match self {
             Self::Portable => Some(Box::new(portable::Portable::new(model))),
@@ -79,10 +85,9 @@ impl Engine {
     /// Prepares `model` for the fastest kernel that this processor has, or for a slower one if the
     /// environment variable `MULSHIFT_SIMD` gives its [name](Kernel::name).
     pub fn new(model: &Model) -> Self {
-        let wanted = std::env::var("MULSHIFT_SIMD").unwrap_or_default();
-        let first = Kernel::ALL.iter().position(|kernel| kernel.name() == wanted).unwrap_or(0);
-        let mut kernels = Kernel::ALL[first..].iter();
-        kernels.find_map(|&it| Self::with_kernel(model, it)).expect("the portable kernel")
+        let wanted = Kernel::wanted();
+        let mut kernels = Kernel::ALL.into_iter().skip_while(|&kernel| kernel != wanted);
+        kernels.find_map(|it| Self::with_kernel(model, it)).expect("the portable kernel")
     }
 
     /// Prepares `model` for `kernel`, if this processor has it.

@@ -6,6 +6,7 @@ pub mod product;
 
 pub use aligned::Aligned;
 use fearless_simd::Level;
+use mulshift_quantize::Kernel;
 
 /// 32-bit words in a vector. Every matrix is padded with zeros to a whole number of vectors.
 pub const LANES: usize = 16;
@@ -18,16 +19,12 @@ pub fn padded(size: usize) -> usize {
     size.next_multiple_of(LANES)
 }
 
-/// The best instruction set that this processor has, unless `MULSHIFT_SIMD` names a lesser one.
-pub fn level() -> Level {
-    level_named(&std::env::var("MULSHIFT_SIMD").unwrap_or_default())
-}
-
-fn level_named(name: &str) -> Level {
-    match name {
-        "portable" => Level::baseline(),
+/// The instruction set of the inference engine's `kernel`, or the best below it that there is.
+pub fn level(kernel: Kernel) -> Level {
+    match kernel {
+        Kernel::Portable => Level::baseline(),
         #[cfg(target_arch = "x86_64")]
-        "avx2" => Level::new().as_avx2().map_or(Level::new(), Level::Avx2),
+        Kernel::Avx2 => Level::new().as_avx2().map_or(Level::new(), Level::Avx2),
         _ => Level::new(),
     }
 }
@@ -41,5 +38,5 @@ pub fn rows_per_task(rows: usize, row_work: usize) -> usize {
 /// Every instruction set that this processor has a kernel for.
 #[cfg(test)]
 pub fn levels() -> Vec<Level> {
-    ["portable", "avx2", "best"].map(level_named).to_vec()
+    Kernel::ALL.map(level).to_vec()
 }

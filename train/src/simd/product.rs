@@ -26,6 +26,31 @@ impl<'a> Left<'a> {
     pub fn columns<T: Pod>(values: &'a [T], width: usize, first: usize) -> Self {
         Self { words: &cast_slice(values)[first..], row_step: 1, depth_step: width }
     }
+
+    /// The rows of one tile, each with its words `depth_step` apart.
+    #[inline(always)]
+    fn tile(self, tile: usize, depth: usize) -> [&'a [i32]; TILE_ROWS] {
+        let span = (depth - 1) * self.depth_step + 1;
+        let row = |row: usize| &self.words[(tile * TILE_ROWS + row) * self.row_step..][..span];
+        [row(0), row(1), row(2), row(3)]
+    }
+
+    /// The depths at which a tile has a word that is not zero, tile after tile, and where each starts.
+    #[inline(always)]
+    fn nonzero_depths(self, tiles: usize, depth: usize) -> (Vec<u32>, Vec<usize>) {
+        let (mut depths, mut starts, mut found) = (vec![0; tiles * depth], vec![0; tiles + 1], 0);
+        for tile in 0..tiles {
+            let rows = self.tile(tile, depth);
+            for at in 0..depth {
+                depths[found] = at as u32;
+                found += usize::from(
+                    rows.iter().fold(0, |any, row| any | row[at * self.depth_step]) != 0,
+                );
+            }
+            starts[tile + 1] = found;
+        }
+        (depths, starts)
+    }
 }
 
 /// `out = left · right`, where `right` and `out` are `width` floats wide.
@@ -42,10 +67,11 @@ pub fn floats(level: Level, left: Left, right: &[f32], width: usize, out: &mut [
 
 /// Whether [`bytes`] is faster than [`floats`] at this level.
 pub fn multiplies_bytes(level: Level) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return level.as_avx2().is_some();
-    #[cfg(not(target_arch = "x86_64"))]
-    return false;
+    match level {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2(_) | Level::Avx512(_) => true,
+        _ => false,
+    }
 }
 
 /// As [`floats`], for words of four bytes that follow each other in depth: 0 to 127 on the left,
@@ -88,37 +114,49 @@ impl Product<'_> {
         out: &mut [i32],
         accumulate: impl Fn(i32x16<S>, i32x16<S>, i32x16<S>) -> i32x16<S> + Copy,
     ) {
-        let mut column = 0;
-        while column < self.width {
-            column += match (self.width - column) / LANES {
-                4.. if wide => self.panel::<S, 4>(simd, column, out, accumulate),
-                3 if wide => self.panel::<S, 3>(simd, column, out, accumulate),
-                2 if wide => self.panel::<S, 2>(simd, column, out, accumulate),
-                _ => self.panel::<S, 1>(simd, column, out, accumulate),
-            };
+        let (tiles, depth) = (out.len() / (TILE_ROWS * self.width), self.right.len() / self.width);
+        if wide {
+            let (mut column, all) = (0, |_| 0..depth);
+            while column < self.width {
+                column += match (self.width - column) / LANES {
+                    1 => self.panel::<S, _, 1>(simd, column, all, out, accumulate),
+                    2 => self.panel::<S, _, 2>(simd, column, all, out, accumulate),
+                    3 => self.panel::<S, _, 3>(simd, column, all, out, accumulate),
+                    _ => self.panel::<S, _, 4>(simd, column, all, out, accumulate),
+                };
+            }
+        } else {
+            // Narrow vectors take long enough that it pays to find the blank pixels first.
+            let (depths, starts) = self.left.nonzero_depths(tiles, depth);
+            let nonzero =
+                |tile: usize| depths[starts[tile]..starts[tile + 1]].iter().map(|&at| at as usize);
+            for column in (0..self.width).step_by(LANES) {
+                self.panel::<S, _, 1>(simd, column, nonzero, out, accumulate);
+            }
         }
     }
 
-    /// Computes `VECTORS` vectors of every row, from `column` on. Returns the columns done.
+    /// Computes `VECTORS` vectors of every row from `column` on, summing over each tile's `depths`.
+    /// Returns the columns done.
     #[inline(always)]
-    fn panel<S: Simd, const VECTORS: usize>(
+    fn panel<S: Simd, D: Iterator<Item = usize>, const VECTORS: usize>(
         self,
         simd: S,
         column: usize,
+        depths: impl Fn(usize) -> D,
         out: &mut [i32],
         accumulate: impl Fn(i32x16<S>, i32x16<S>, i32x16<S>) -> i32x16<S>,
     ) -> usize {
-        let Left { words, row_step, depth_step } = self.left;
-        let span = (self.right.len() / self.width - 1) * depth_step + 1;
+        let (depth, right) = (self.right.len() / self.width, &self.right[column..]);
+        let (right, stride) = (right.as_chunks::<LANES>().0, self.width / LANES);
         for (tile, out) in out.chunks_exact_mut(TILE_ROWS * self.width).enumerate() {
-            let row = |row: usize| &words[(tile * TILE_ROWS + row) * row_step..][..span];
-            let rows = [row(0), row(1), row(2), row(3)];
+            let rows = self.left.tile(tile, depth);
             let mut sums = [[i32x16::splat(simd, 0); VECTORS]; TILE_ROWS];
-            for (depth, right) in self.right.chunks_exact(self.width).enumerate() {
-                let right = &right[column..column + VECTORS * LANES];
+            for at in depths(tile) {
+                let right = &right[at * stride..][..VECTORS];
                 for (sums, row) in sums.iter_mut().zip(rows) {
-                    let a = i32x16::splat(simd, row[depth * depth_step]);
-                    for (sum, b) in sums.iter_mut().zip(right.as_chunks().0) {
+                    let a = i32x16::splat(simd, row[at * self.left.depth_step]);
+                    for (sum, b) in sums.iter_mut().zip(right) {
                         *sum = accumulate(*sum, a, i32x16::load_array_ref(simd, b));
                     }
                 }
