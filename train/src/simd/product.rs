@@ -84,7 +84,7 @@ pub fn bytes(level: Level, left: Left, right: &[i32], width: usize, out: &mut [i
     } else if let Some(avx2) = level.as_avx2() {
         return x86::bytes_avx2(avx2, product, out);
     }
-    dispatch!(Level::baseline(), simd => product.run(simd, false, out, |sum, a, b| {
+    dispatch!(level, simd => product.run(simd, false, out, |sum, a, b| {
         let byte = |word: i32x16<_>, index: u32| word << (24 - 8 * index) >> 24;
         (0..4).fold(sum, |sum, index| sum + byte(a, index) * byte(b, index))
     }));
