@@ -51,7 +51,7 @@ impl Accuracy {
             model.schema.shape
         );
         let qat = model.history.last().is_some_and(|epoch| epoch.quantized).then(|| {
-            let mut mlp = Mlp::new(model, Some(arithmetic), simd::level())?;
+            let mut mlp = Mlp::new(model, Some(arithmetic), simd::level(Kernel::wanted()))?;
             mlp.accuracy(&Source::new(samples, &model.conversion, None))
         });
         Ok(Self { float: model.accuracy(samples), qat: qat.transpose()? })
