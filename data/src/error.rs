@@ -20,6 +20,12 @@ pub enum Error {
     /// No data was named, and the model is not one for the built-in MNIST.
     #[error("the model was not trained on the built-in MNIST: name its data with --data")]
     NeedsData,
+    /// The data has nothing to test the model on, though it can calibrate it.
+    #[error(
+        "{}: the model was trained on all of these samples, so they cannot show its accuracy; \
+         give other data, or name this with --test-data to use it all the same", .0.display()
+    )]
+    NothingUnseen(PathBuf),
 }
 
 /// What is wrong with one file's contents.

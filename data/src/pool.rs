@@ -81,19 +81,6 @@ impl Pool {
         self.shape = wanted;
         Ok(self)
     }
-
-    /// Identifies the values and labels in their order, whatever text or file they came in.
-    pub fn fingerprint(&self) -> u64 {
-        let values = match &self.features {
-            Features::Pixels(pixels) => pixels.as_slice(),
-            Features::Values(values) => values.as_slice().map(bytemuck::cast_slice),
-        };
-        let mut labels = crc32fast::Hasher::new();
-        labels.update(bytemuck::cast_slice(&self.labels.indices));
-        labels.update(self.labels.names.join("\n").as_bytes());
-        u64::from(crc32fast::hash(values.expect("features are in standard layout"))) << 32
-            | u64::from(labels.finalize())
-    }
 }
 
 /// The factor that makes `values` into pixels, if they lie in 0 to 1 or are whole numbers up to 255.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::seen::Seen;
+
 /// The layout of one sample's raw values.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shape {
@@ -93,20 +95,15 @@ impl Reading {
 }
 
 /// Which data a model was trained on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Origin {
     /// Not recorded, as for a generated model.
     #[default]
     Unknown,
     /// The built-in MNIST.
     BuiltIn,
-    /// The user's data, with a test split of its own.
-    Presplit,
-    /// The user's data, of which a part was held out.
-    HeldOut {
-        /// Identifies the values and labels, however they were saved.
-        fingerprint: u64,
-    },
+    /// The user's data.
+    Own(Seen),
 }
 
 /// How the training images are framed, so that a new picture can be brought into line with them.

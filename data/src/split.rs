@@ -12,9 +12,15 @@ pub struct Split {
 
 /// Holds out a random `fraction` of each class.
 pub fn stratified(labels: &[u32], fraction: f64, seed: u64) -> Split {
+    stratified_among(labels, &Vec::from_iter(0..labels.len()), fraction, seed)
+}
+
+/// [`stratified`], drawing only from the `candidates`, in their order.
+pub fn stratified_among(labels: &[u32], candidates: &[usize], fraction: f64, seed: u64) -> Split {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
     choose(
         labels,
+        candidates,
         |count| share(count, fraction),
         |wanted, left| random.next_u64() % (left as u64) < wanted as u64,
     )
@@ -23,7 +29,7 @@ pub fn stratified(labels: &[u32], fraction: f64, seed: u64) -> Split {
 /// Holds out the last `fraction` of each class, and at least `least` samples where as many would remain.
 pub fn in_order(labels: &[u32], fraction: f64, least: usize) -> Split {
     let wanted = |count| share(count, fraction).max(if count / 2 >= least { least } else { 0 });
-    choose(labels, wanted, |wanted, left| wanted == left)
+    choose(labels, &Vec::from_iter(0..labels.len()), wanted, |wanted, left| wanted == left)
 }
 
 /// Holds out whole groups: those that `split` picks when given each group's stratum.
@@ -45,26 +51,25 @@ pub fn by_group(labels: &[u32], groups: &[u32], split: impl FnOnce(&[u32]) -> Sp
     Split { train, test }
 }
 
-/// Walks the samples once. `take` sees how many of the sample's class are still wanted and how many are left.
+/// Walks the candidates once. `take` sees how many of the candidate's class are still wanted and how many are left.
 fn choose(
     labels: &[u32],
+    candidates: &[usize],
     wanted: impl Fn(usize) -> usize,
     mut take: impl FnMut(usize, usize) -> bool,
 ) -> Split {
-    let mut left = counts(labels, distinct(labels));
-    let mut wanted: Vec<usize> = left.iter().copied().map(wanted).collect();
-    let mut split = Split::default();
-    for (index, &label) in labels.iter().enumerate() {
-        let class = label as usize;
-        if take(wanted[class], left[class]) {
-            wanted[class] -= 1;
-            split.test.push(index);
-        } else {
-            split.train.push(index);
-        }
+    let mut wanted: Vec<usize> = counts(labels, distinct(labels)).into_iter().map(wanted).collect();
+    let mut left = vec![0; wanted.len()];
+    candidates.iter().for_each(|&index| left[labels[index] as usize] += 1);
+    let mut held_out = vec![false; labels.len()];
+    for &index in candidates {
+        let class = labels[index] as usize;
+        held_out[index] = take(wanted[class], left[class]);
+        wanted[class] -= usize::from(held_out[index]);
         left[class] -= 1;
     }
-    split
+    let (test, train) = (0..labels.len()).partition(|&index| held_out[index]);
+    Split { train, test }
 }
 
 /// How often each of `classes` labels occurs.

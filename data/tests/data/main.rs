@@ -4,9 +4,11 @@ mod arrays;
 mod built_in;
 mod limits;
 mod pictures;
+mod seen;
 mod splits;
 mod tables;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -60,6 +62,11 @@ fn flat(features: &Features) -> Vec<f32> {
         Features::Pixels(pixels) => pixels.iter().map(|&pixel| pixel.into()).collect(),
         Features::Values(values) => values.iter().copied().collect(),
     }
+}
+
+/// The distinct values, in tables whose one feature is the row's number.
+fn rows(samples: &Samples) -> BTreeSet<u32> {
+    flat(&samples.features).into_iter().map(|value| value as u32).collect()
 }
 
 fn pixels(samples: &Samples) -> &[u8] {

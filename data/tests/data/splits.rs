@@ -14,10 +14,6 @@ fn plain() -> Reading {
     Reading { ignore: vec!["subject".into()], ..Reading::default() }
 }
 
-fn rows(samples: &Samples) -> BTreeSet<u32> {
-    flat(&samples.features).into_iter().map(|value| value as u32).collect()
-}
-
 #[test]
 fn a_split_is_stratified_seeded_and_complete() {
     let with_seed = |split_seed| open_bytes(series(), &Reading { split_seed, ..plain() }).unwrap();
@@ -57,12 +53,7 @@ fn a_model_finds_its_held_out_rows_again_and_uses_other_data_whole() {
     assert_eq!(reopen(reversed).unwrap().test().unwrap(), dataset.test().unwrap());
     assert_refused(reopen(series() + "1,1,swim\n"), "does not know: \"swim\"");
     assert_refused(Dataset::open_for(&model, None, None), "--data");
-    assert_eq!(reopen("v,label\n1,walk\n".into()).unwrap().test().unwrap().labels, [1]);
-    assert_eq!(reopen(series() + "600,1,run\n").unwrap().test().unwrap().len(), 601);
-
-    let tuning = Dataset::open_like(&model, Some(&folder.path().join("again.csv")), None).unwrap();
-    assert!(rows(tuning.train().unwrap()).is_disjoint(&rows(tuning.test().unwrap())));
-    assert_ne!(tuning.schema().origin, model.origin);
+    assert_eq!(reopen("v,label\n0.5,walk\n".into()).unwrap().test().unwrap().labels, [1]);
 }
 
 #[test]

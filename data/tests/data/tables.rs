@@ -50,8 +50,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         let text = String::from_utf8_lossy(&bytes);
         let saved = read(&bytes).unwrap_or_else(|error| panic!("{text:?}: {error}"));
         assert_eq!(
-            (saved.schema().origin, saved.test().unwrap()),
-            (clean.schema().origin, clean.test().unwrap()),
+            (&saved.schema().origin, saved.test().unwrap()),
+            (&clean.schema().origin, clean.test().unwrap()),
             "{text:?}"
         );
     }
