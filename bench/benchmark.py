@@ -207,7 +207,7 @@ def commands() -> str:
         ("verify -t systolic", "samples", "usual.q8 --data SIZE.npz"),
         ("verify -t zvt", "samples", "usual.q8 --data SIZE.npz"),
         ("verify -t zvt", "parameters", "SIZE.q8 --dtcm 1M"),
-        ("report", "samples", "usual.q8 --data SIZE.npz"),
+        ("report", "samples", "usual.q8 --data SIZE.npz -o report.html"),
         ("explore", "parameters", "SIZE.q8"),
     ):
         usual, tenfold = (

@@ -1,9 +1,10 @@
 //! Laying out an x-y chart, which `chart.svg` then draws in the page's own colours.
 
 use serde::Serialize;
+use thousands::Separable;
 
 /// Room for the tick labels and titles: left, top, right, bottom.
-const MARGINS: [f64; 4] = [56.0, 34.0, 18.0, 44.0];
+const MARGINS: [f64; 4] = [66.0, 34.0, 24.0, 44.0];
 
 /// An axis and its title.
 #[derive(Clone, Copy)]
@@ -111,7 +112,7 @@ impl Axis {
         };
         values.into_iter().for_each(|value| *value = coordinate(*value / step));
         let label = |steps: f64| match self {
-            Self::Powers(base, _) => base.powf(steps).round().to_string(),
+            Self::Powers(base, _) => base.powf(steps).round().separate_with_commas(),
             Self::Linear(..) => {
                 format!("{:.*}", (-step.log10().floor()).max(0.0) as usize, steps * step)
             }

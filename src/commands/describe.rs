@@ -55,7 +55,16 @@ pub fn cycles(per_sample: f64, target: &Target) -> String {
 }
 
 pub fn marked(cycles: f64, is_estimate: bool) -> String {
-    format!("{}{}", if is_estimate { "≈ " } else { "" }, count(cycles.round() as u64))
+    about(is_estimate) + &count(cycles.round())
+}
+
+/// The time of some cycles at the target's clock.
+pub fn time(cycles: f64, target: &Target) -> String {
+    about(target.cycles_are_estimates()) + &duration(cycles / target.clock_hz as f64)
+}
+
+fn about(is_estimate: bool) -> String {
+    if is_estimate { "≈ " } else { "" }.into()
 }
 
 pub const ESTIMATES: &str = "≈ marks an estimate from the Coral timing model";
@@ -90,7 +99,7 @@ pub fn cost(page: &mut Page, cost: &Cost, program: &Program, machine: &Target) {
             part(work.store),
             format!("{:.1}", cost.per_sample(counters.instructions)),
             used.map_or("-".into(), percent),
-            duration(cost.per_sample(counters.cycles) / machine.clock_hz as f64),
+            time(cost.per_sample(counters.cycles), machine),
         ]);
     };
     row("conversion".into(), cost.conversion, None);

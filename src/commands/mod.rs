@@ -14,6 +14,7 @@ pub mod run;
 pub mod sim;
 pub mod targets;
 pub mod train;
+mod training;
 mod variables;
 pub mod verify;
 

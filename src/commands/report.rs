@@ -28,7 +28,7 @@ pub struct Args {
     /// The integer model
     model: PathBuf,
     /// The page to write
-    #[arg(long, short, value_name = "FILE", default_value = "report.html")]
+    #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
     /// A preset or a target file; repeat it for several
     #[arg(long, short, default_values = ["systolic", "zvt"])]

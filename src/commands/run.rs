@@ -13,7 +13,7 @@ use mulshift_quantize::Quantized;
 use super::{
     Outcome, describe,
     ladder::Ladder,
-    train::{Trained, TrainingArgs},
+    training::{Trained, TrainingArgs},
 };
 use crate::ui::{Progress, shell_word};
 

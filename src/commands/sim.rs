@@ -16,7 +16,7 @@ use serde_json::json;
 use super::{Outcome, describe, variables::VariableArgs};
 use crate::{
     options::{keep_apart, read_file},
-    ui::{Page, Progress, Table, count, duration, percent, shell_word},
+    ui::{Page, Progress, Table, count, percent, shell_word},
 };
 
 const A0: u8 = 10;
@@ -99,7 +99,7 @@ impl Args {
         machine.strays().into_iter().for_each(|strays| progress.warn(strays));
 
         let (counters, a0) = (machine.counters(), machine.register(A0));
-        let seconds = duration(counters.cycles as f64 / target.clock_hz as f64);
+        let seconds = describe::time(counters.cycles as f64, &target);
         let mut page = Page::default();
         page.fact("target", describe::target(&target))
             .fact("executed", format!("{} instructions", count(counters.instructions)))

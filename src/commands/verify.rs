@@ -266,7 +266,10 @@ impl Args {
             (shell_word(&self.model), shell_word(&self.target), count(verdict.samples));
         if verdict.passed() {
             page.success(format!("Bit-exact with the host: 0 mismatches in {samples} samples"))
-                .next(format!("report {model} --target {target}{}", self.data.repeated()));
+                .next(format!(
+                    "report {model} --target {target}{} -o report.html",
+                    self.data.repeated()
+                ));
         } else {
             page.conclude(
                 ui::Verdict::Mismatch,

@@ -1,15 +1,15 @@
 //! Figures with their units, written one way everywhere.
 
-use std::path::Path;
+use std::{fmt::Display, path::Path};
 
-use indicatif::HumanCount;
+use thousands::Separable;
 
 /// A whole number with separators: `55,272`.
-pub fn count(number: impl TryInto<u64>) -> String {
-    HumanCount(number.try_into().unwrap_or(u64::MAX)).to_string()
+pub fn count(number: impl Display) -> String {
+    number.separate_with_commas()
 }
 
-pub fn bytes(number: impl TryInto<u64>) -> String {
+pub fn bytes(number: impl Display) -> String {
     format!("{} bytes", count(number))
 }
 

@@ -98,7 +98,7 @@ fn a_boards_log_is_compared_with_the_host() {
         "mulshift sim model_selftest/selftest.elf --target systolic | sed 's/$/\\r/' > board.log
         mulshift sim model_selftest/selftest.elf --target floor.toml > floor.log
         head -n 20 board.log > cut.log
-        mulshift train --epochs 1 --layers 8 && mulshift quantize model.safetensors -o other.q8",
+        mulshift train --epochs 1 --layers 8 -o model.safetensors && mulshift quantize model.safetensors -o other.q8",
     );
     let verdict = workspace.json("verify digits.q8 --target systolic --log board.log");
     assert_eq!((&verdict["samples"], &verdict["checksums_compared"]), (&32.into(), &160.into()));
@@ -110,7 +110,7 @@ fn a_boards_log_is_compared_with_the_host() {
         "verify other.q8 --target systolic --log board.log",
         &["board.log", "another model"],
     );
-    workspace.json("report digits.q8 --target systolic --log board.log");
+    workspace.json("report digits.q8 --target systolic --log board.log -o report.html");
     assert!(workspace.text("report.html").contains("the board, first 32"));
 }
 

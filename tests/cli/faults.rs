@@ -24,7 +24,7 @@ fn a_missing_cut_off_or_corrupt_model_is_refused_and_earlier_outputs_stay() {
             "inspect",
             "verify --target zvt",
             "export --target systolic -o out",
-            "report",
+            "report -o out.html",
             "explore",
         ] {
             workspace.refused(&format!("{command} {q8}"), &[&q8]);
@@ -42,7 +42,7 @@ fn a_missing_cut_off_or_corrupt_model_is_refused_and_earlier_outputs_stay() {
 fn a_misfit_is_refused_before_training_with_the_excess_and_a_way_out() {
     let workspace = Workspace::new();
     for command in ["run", "train"] {
-        let arguments = format!("{command} --target zvt-32k --epochs 1000000");
+        let arguments = format!("{command} --target zvt-32k --epochs 1000000 -o out");
         workspace.refused(&arguments, &["zvt-32k", "bytes over", "--max-bytes", "--target zvt"]);
     }
     assert_eq!(std::fs::read_dir(workspace.path("")).unwrap().count(), 0);
@@ -58,11 +58,11 @@ fn impossible_options_are_refused_by_name() {
         ("run --target floor.toml --target zvt", &["floor", "half-up"]),
         ("run --target zvt --target zvt", &["two targets"]),
         ("run --target systolik", &["systolik", "systolic-queued"]),
-        ("train --layers 64,0", &["--layers"]),
-        ("train --layers 99999999", &["limit"]),
-        ("train --epochs 0", &["0 epochs"]),
-        ("train --mean 0.5", &["--from"]),
-        ("train --data nowhere.csv", &["nowhere.csv"]),
+        ("train --layers 64,0 -o new", &["--layers"]),
+        ("train --layers 99999999 -o new", &["limit"]),
+        ("train --epochs 0 -o new", &["0 epochs"]),
+        ("train --mean 0.5 -o new", &["--from"]),
+        ("train --data nowhere.csv -o new", &["nowhere.csv"]),
         ("train -o .", &["not a regular file"]),
         ("export digits.q8 --target zvt --name 2-layer.v1 -o out", &["--name"]),
         ("export digits.q8 --target portable --format elf -o out", &["portable"]),
@@ -109,7 +109,8 @@ fn a_later_export_leaves_nothing_of_an_earlier_one() {
 #[test]
 fn a_killed_training_resumes_to_the_same_bytes() {
     let workspace = Workspace::new();
-    let train = "train --epochs 60 --layers 32 --threads 1";
+    let recipe = "train --epochs 100 --layers 32 --threads 1";
+    let train = &format!("{recipe} -o model.safetensors");
     workspace.write("model.safetensors", "earlier");
     let mut first = workspace.command(train).stdout(Stdio::null()).spawn().unwrap();
     while !workspace.path("model.safetensors.resume").exists() {
@@ -123,7 +124,7 @@ fn a_killed_training_resumes_to_the_same_bytes() {
     workspace.refused(&format!("{train} --resume --seed 9"), &["cannot resume", "seed"]);
     assert!(workspace.json(&format!("{train} --resume"))["resumed_after_epoch"].is_u64());
     assert!(!workspace.path("model.safetensors.resume").exists());
-    workspace.json(&format!("{train} -o whole.safetensors"));
+    workspace.json(&format!("{recipe} -o whole.safetensors"));
     assert!(workspace.read("model.safetensors") == workspace.read("whole.safetensors"));
 }
 

@@ -13,7 +13,7 @@ fn pages_start_with_the_target_and_end_with_the_verdict_and_a_command_that_works
         "inspect digits.q8 --target zvt",
         "export digits.q8 --target zvt -o 'my firmware'",
         "verify digits.q8 --target zvt --limit 16",
-        "report digits.q8 --target zvt --limit 16",
+        "report digits.q8 --target zvt --limit 16 -o report.html",
     ] {
         let (page, progress) = workspace.run(command, 0);
         assert!(
@@ -51,7 +51,7 @@ fn labels_and_file_names_stay_text() {
     let workspace = Workspace::with_table(HOSTILE);
     workspace.json("run --data plant.csv --epochs 3 --target systolic");
     workspace.write("a&b'.q8", workspace.read("mulshift-out/model.q8"));
-    workspace.json("report \"a&b'.q8\" --data plant.csv");
+    workspace.json("report \"a&b'.q8\" --data plant.csv -o report.html");
     let html = workspace.text("report.html");
     assert!(html.contains("&lt;script&gt;alert(1)") && html.contains("<h1>a&amp;b&#x27;.q8</h1>"));
     assert!(!html.contains("<script") && !html.contains("http") && html.contains("pressure"));
@@ -63,8 +63,9 @@ fn labels_and_file_names_stay_text() {
 fn a_report_leads_with_a_mismatch_and_uses_only_its_own_checkpoint() {
     let workspace = Workspace::with_digits();
     workspace.edit_target("systolic", "half-up", "floor", "floor.toml");
-    let report =
-        workspace.mismatch("report digits.q8 --target systolic --machine floor.toml --limit 64");
+    let report = workspace.mismatch(
+        "report digits.q8 --target systolic --machine floor.toml --limit 64 -o report.html",
+    );
     assert_eq!(report["qat_accuracy"], report["int8_accuracy"]);
     let html = workspace.text("report.html");
     let sections = [
@@ -77,9 +78,11 @@ fn a_report_leads_with_a_mismatch_and_uses_only_its_own_checkpoint() {
     assert!(sections.map(|text| html.find(text).unwrap()).is_sorted());
 
     workspace.json("train --epochs 1 --no-augment -o digits.safetensors");
-    assert!(workspace.json("report digits.q8 --limit 16")["float_accuracy"].is_null());
+    assert!(
+        workspace.json("report digits.q8 --limit 16 -o report.html")["float_accuracy"].is_null()
+    );
     workspace.refused(
-        "report digits.q8 --checkpoint digits.safetensors --limit 16",
+        "report digits.q8 --checkpoint digits.safetensors --limit 16 -o report.html",
         &["is not the checkpoint"],
     );
 }
@@ -134,7 +137,7 @@ const PROBE: &str = r#"<iframe src="REPORT" style="width: WIDTHpx; height: 800px
 #[ignore = "needs Chromium"]
 fn reports_render_in_light_and_dark_and_at_phone_width() {
     let (digits, table) = (Workspace::with_digits(), Workspace::with_table(HOSTILE));
-    digits.json("report digits.q8");
+    digits.json("report digits.q8 -o report.html");
     table.json("run --data plant.csv --epochs 3 -o .");
     for (workspace, width, dark) in
         [(&digits, 360, true), (&digits, 1200, false), (&table, 360, false)]

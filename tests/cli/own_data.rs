@@ -83,8 +83,10 @@ fn imported_models_keep_their_accuracy_and_verify() {
         }
     }
     workspace.refused(&format!("quantize {}", fixture("unsupported-sigmoid.onnx")), &["Sigmoid"]);
-    let tuned = workspace
-        .json(&format!("train --from {} --epochs 2", fixture("sequential-deep.safetensors")));
+    let tuned = workspace.json(&format!(
+        "train --from {} --epochs 2 -o tuned.safetensors",
+        fixture("sequential-deep.safetensors")
+    ));
     assert!(number(&tuned["qat_accuracy"]) >= 0.9599 - 0.003, "{tuned}");
 }
 
