@@ -44,7 +44,7 @@ pub use kernel::zvt::header as zvt_header;
 pub use manifest::{Manifest, ManifestError};
 pub use options::{Format, MAX_BATCH, Options, identifier};
 pub use plan::{
-    Buffer, COUNT_REGISTER, LayerPlan, Plan, Span, StoredTile, Tile, Tiles, WEIGHTS_REGISTER,
-    WORKSPACE_REGISTER,
+    Buffer, COUNT_REGISTER, LayerPlan, Plan, Slices, Span, StoredTile, Tile, Tiles,
+    WEIGHTS_REGISTER, WORKSPACE_REGISTER,
 };
 pub use program::{Program, Symbols, compile};

@@ -144,7 +144,7 @@ impl Memory {
     /// the first `reach` bytes.
     pub fn rows(&mut self, samples: usize, values: usize, stride: usize, reach: usize) -> Buffer {
         let bytes = (samples - 1) * stride + reach;
-        Buffer { offset: self.scratch(bytes), bytes, values, lanes: 1, stride }
+        Buffer { offset: self.scratch(bytes), bytes, values, lanes: 1, stride, slices: None }
     }
 }
 

@@ -115,12 +115,33 @@ pub struct Buffer {
     pub lanes: usize,
     /// Bytes from one block to the next.
     pub stride: usize,
+    /// Set if the matrix is cut between its values, into narrower ones that follow each other.
+    pub slices: Option<Slices>,
+}
+
+/// How a [`Buffer`] is cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Slices {
+    /// Values in each slice.
+    pub values: usize,
+    /// Bytes from one slice to the next.
+    pub stride: usize,
 }
 
 impl Buffer {
     /// The offset of one value in the workspace.
     pub fn offset_of(&self, sample: usize, value: usize) -> usize {
-        self.offset + sample / self.lanes * self.stride + value * self.lanes + sample % self.lanes
+        self.offset + sample / self.lanes * self.stride + sample % self.lanes + self.step(value)
+    }
+
+    /// Bytes from a sample's first value to another.
+    pub(crate) fn step(&self, value: usize) -> usize {
+        match self.slices {
+            Some(Slices { values, stride }) => {
+                value / values * stride + value % values * self.lanes
+            }
+            None => value * self.lanes,
+        }
     }
 
     /// The offsets that it covers in the workspace.

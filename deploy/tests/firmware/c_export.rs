@@ -85,6 +85,8 @@ fn images_match_on_every_machine() {
             check_on_machine(&program, &samples(model, 37), compiler, flags);
         }
     }
+    let sliced = models::sliced();
+    check_on_machine(&sliced, &samples(sliced.model(), 12), Compiler::Gcc, "-std=c99 -O2");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Seeded property tests of every kernel.
 
 use mulshift_export::{Options, compile};
-use mulshift_hardware::{Accumulator, Funct7, Requantize, Rounding, Target};
+use mulshift_hardware::{Accumulator, Funct7, Requantize, Rounding, Systolic, Target};
 use mulshift_quantize::{
     Model,
     synthetic::{self, Style},
@@ -112,8 +112,10 @@ fn every_conversion_matches() {
     let rng = &mut Pcg64::seed_from_u64(4);
     let shapes =
         [(2, 2), (5, 5), (6, 10), (7, 12), (8, 8), (28, 28), (2, 2052), (56, 60), (45, 47)];
+    let mut narrow = target("systolic");
+    narrow.systolic = narrow.systolic.map(|array| Systolic { rows: 72, columns: 4, ..array });
     for ((height, width), pool) in shapes.into_iter().flat_map(|shape| [(shape, 1), (shape, 2)]) {
-        let groups = ((height / pool) * (width / pool) as usize).div_ceil(4) as u32;
+        let groups = usize::div_ceil((height / pool) * (width / pool), 4) as u32;
         for share in [None, Some(0.1), Some(0.9)] {
             let kept = share.map(|share| {
                 (0..groups).filter(|&group| rng.random_bool(share) || group + 1 == groups).collect()
@@ -122,24 +124,22 @@ fn every_conversion_matches() {
             for batch in [1, 3] {
                 check(&model, &target("scalar"), Some(batch), rng);
             }
+            // A partial batch on a blocking array slices the inputs.
+            check(&model, &narrow, Some(rng.random_range(2..=4)), rng);
         }
     }
     for name in MACHINES {
         check(&models::ragged_image(), &target(name), None, rng);
         check(&image(28, 28, 2, None, &[], 10), &target(name), None, rng);
     }
+    check(&image(28, 28, 1, None, &[], 10), &narrow, Some(31), rng);
 }
 
 #[test]
 fn long_scattered_layers_and_many_classes_match() {
     let rng = &mut Pcg64::seed_from_u64(5);
     let mut tiny = target("systolic-queued");
-    tiny.systolic = tiny.systolic.map(|array| mulshift_hardware::Systolic {
-        rows: 4,
-        columns: 4,
-        batch: 2,
-        ..array
-    });
+    tiny.systolic = tiny.systolic.map(|array| Systolic { rows: 4, columns: 4, batch: 2, ..array });
     let model = synthetic::model(&[2100, 24, 300], Style::Random, Rounding::HalfUp, 5);
     for share in [0.0, 0.02, 0.5, 0.97, 1.0] {
         check(&synthetic::pruned(&model, (4, 4), share, 1), &tiny, Some(5), rng);

@@ -64,7 +64,10 @@ fn linked_kernels_are_the_verified_bytes_and_weights_land_in_dtcm() {
             assert_eq!(ours, theirs, "{compiler:?} on {name}");
             for symbol in ["model_weights", "model_workspace"] {
                 let address = linked.symbol(symbol).unwrap().address;
-                assert!(program.machine().dtcm.contains(address) && address % 16 == 0, "{symbol}");
+                assert!(
+                    program.machine().dtcm.contains(address) && address.is_multiple_of(16),
+                    "{symbol}"
+                );
             }
             assert_eq!(Manifest::find_all(&file).unwrap(), [program.manifest().clone()]);
         }

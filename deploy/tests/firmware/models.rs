@@ -20,6 +20,14 @@ pub fn program(model: &Model, target_name: &str) -> Program {
     compile(model, &target(target_name), &Options::default()).unwrap()
 }
 
+/// A partial batch on the blocking array, whose inputs lie in slices.
+pub fn sliced() -> Program {
+    let options = Options { batch: Some(5), ..Options::default() };
+    let program = compile(&ragged_image(), &target("systolic"), &options).unwrap();
+    assert!(program.plan().inputs.slices.is_some());
+    program
+}
+
 pub fn named(name: &str) -> Options {
     Options { name: name.into(), ..Options::default() }
 }

@@ -65,11 +65,9 @@ fn rust_firmware_matches_on_every_machine() {
     let toolchain = env::var("MULSHIFT_FIRMWARE_RUST").expect("MULSHIFT_FIRMWARE_RUST is not set");
     // One build folder, so that `core` is built once for each processor.
     let build = TempDir::new().unwrap();
-    let tables = ["systolic-queued"].map(|name| (name, models::table()));
-    for (name, model) in
-        MACHINES.map(|name| (name, models::ragged_image())).into_iter().chain(tables)
-    {
-        let program = models::program(&model, name);
+    let images = MACHINES.map(|name| models::program(&models::ragged_image(), name));
+    let others = [models::program(&models::table(), "systolic-queued"), models::sliced()];
+    for program in images.into_iter().chain(others) {
         let project = Project::new(&program, Format::Rust);
         project.run(&format!(
             "cd model_rust/firmware && env -u LD_LIBRARY_PATH -u RUSTFLAGS -u CARGO_ENCODED_RUSTFLAGS \
@@ -84,7 +82,7 @@ fn rust_firmware_matches_on_every_machine() {
         let kernel = program.kernel_bytes().unwrap();
         assert_eq!(board.read("model_kernel", kernel.len()), kernel);
         for count in [program.plan().batch, 1] {
-            let sent = samples(&model, count);
+            let sent = samples(program.model(), count);
             let symbol =
                 if matches!(sent, Features::Pixels(_)) { "model_raw" } else { "model_values" };
             board.write(symbol, &raw_bytes(&sent));

@@ -72,7 +72,7 @@ fn it_passes_in_exactly_the_planned_memory() {
     for (name, model) in
         MACHINES.iter().flat_map(|name| [(name, models::table()), (name, models::ragged_image())])
     {
-        for batch in [None, Some(1)] {
+        for batch in [None, Some(if model.inputs() > 32 { 3 } else { 1 })] {
             let roomy =
                 compile(&model, &target(name), &Options { batch, ..Options::default() }).unwrap();
             let exact = Options { dtcm: Some(roomy.plan().dtcm_bytes), ..roomy.options().clone() };
@@ -82,6 +82,15 @@ fn it_passes_in_exactly_the_planned_memory() {
             assert_passed(&log, &program, &selftest::patterns(&model, log.run.results.len()));
         }
     }
+}
+
+#[test]
+#[ignore = "needs riscv64-unknown-elf-gcc and make"]
+fn it_fits_corals_itcm_with_many_classes() {
+    let program =
+        models::program(&models::image(10, 10, 2, Some(vec![0, 2, 5]), &[20], 900), "zvt");
+    let mut board = Board::new(&program, &build(&program, Compiler::Gcc));
+    assert!(Log::parse(&output(&mut board, &program)).unwrap().passed);
 }
 
 #[test]

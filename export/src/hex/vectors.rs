@@ -104,6 +104,7 @@ impl Vectors {
             "address": plan.workspace.address + buffer.offset as u32,
             "lanes": buffer.lanes,
             "stride": buffer.stride,
+            "slices": buffer.slices,
         })
     }
 

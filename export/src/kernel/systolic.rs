@@ -17,7 +17,7 @@ use super::{Code, Kernel, Layout, Text, e203, text::emit};
 use crate::{
     ExportError,
     memory::Memory,
-    plan::{LayerPlan, Plan, Tile},
+    plan::{Buffer, LayerPlan, Plan, Slices, Tile},
 };
 
 pub(super) struct SystolicKernel(pub Systolic);
@@ -43,7 +43,11 @@ impl Kernel for SystolicKernel {
         };
         let mut memory = Memory::default();
         let width = model.inputs();
-        let inputs = buffer(&mut memory, width, width.next_multiple_of(4));
+        let inputs = if (2..samples).contains(&batch) && samples == self.0.batch && width > rows {
+            self.sliced(&mut memory, batch, width)
+        } else {
+            buffer(&mut memory, width, width.next_multiple_of(4))
+        };
         let layers = model.layers().iter().enumerate().map(|(index, layer)| {
             let width = layer.bias.len();
             LayerPlan {
@@ -77,6 +81,15 @@ impl Kernel for SystolicKernel {
 }
 
 impl SystolicKernel {
+    /// Inputs for less than a pass of the blocking array, one tile after another. The rows that a
+    /// pass reads past the batch are then the next tile's, and take no memory of their own.
+    fn sliced(&self, memory: &mut Memory, batch: usize, values: usize) -> Buffer {
+        let Systolic { rows, batch: pass, .. } = self.0;
+        let samples = (values.div_ceil(rows) - 1) * batch + pass;
+        let slices = Some(Slices { values: rows, stride: batch * rows });
+        Buffer { slices, ..memory.rows(samples, values, rows, rows) }
+    }
+
     fn layer(&self, plan: &Plan, index: usize, requantize: Requantize) -> Text {
         let (inputs, outputs) = (plan.layer_inputs(index), &plan.layers[index].outputs);
         let Requantize { mul, shift, relu } = requantize;
@@ -137,7 +150,7 @@ impl SystolicKernel {
             let label = format!("layer{index}_outputs{panel}");
             let mut body = Text::default();
             emit!(body, "lybuf t2");
-            body.append(&self.products(&label, &stored));
+            body.append(&products(&label, &stored, plan.layer_inputs(index).step(self.0.rows)));
             let bias_bytes = 4 * columns;
             emit!(body, "sybuf t3, a5", "addi t2, t2, {bias_bytes}", "addi t3, t3, {columns}");
             if tiles > 1 {
@@ -150,47 +163,43 @@ impl SystolicKernel {
         }
         text
     }
+}
 
-    /// Accumulates one output tile over the input tiles in `stored`.
-    fn products(&self, label: &str, stored: &[usize]) -> Text {
-        let rows = self.0.rows;
-        let mut product = Text::default();
-        emit!(product, "lwbuf t1, a3", "matmul t4, a4", "add t1, t1, a6");
-        let mut text = Text::default();
-        let mut rest = stored;
-        while let [first, ..] = *rest {
-            let label = format!("{label}_inputs{first}");
-            let run = rest.iter().zip(first..).take_while(|(tile, next)| *tile == next).count();
-            let near = rest.partition_point(|&tile| tile < first + 32);
-            text.address("t4", "a7", first * rows);
-            if near == 1 {
-                text.append(&product);
-            } else if run >= near {
-                text.address("t5", "t4", run * rows);
-                emit!(text, "{label}:");
-                text.append(&product);
-                emit!(text, "addi t4, t4, {rows}", "bne t4, t5, {label}");
-            } else {
-                // A mask keeps the code short however scattered the tiles are.
-                let mask: u32 = rest[..near].iter().map(|tile| 1 << (tile - first)).sum();
-                emit!(
-                    text,
-                    "li t5, {mask:#x} # a bit for each stored tile",
-                    "{label}:",
-                    "andi t0, t5, 1",
-                    "beqz t0, {label}_next"
-                );
-                text.append(&product);
-                emit!(
-                    text,
-                    "{label}_next:",
-                    "addi t4, t4, {rows}",
-                    "srli t5, t5, 1",
-                    "bnez t5, {label}"
-                );
-            }
-            rest = &rest[run.max(near)..];
+/// Accumulates one output tile over the input tiles in `stored`, which lie `step` bytes apart.
+fn products(label: &str, stored: &[usize], step: usize) -> Text {
+    let mut product = Text::default();
+    emit!(product, "lwbuf t1, a3", "matmul t4, a4", "add t1, t1, a6");
+    let mut text = Text::default();
+    let mut rest = stored;
+    while let [first, ..] = *rest {
+        let label = format!("{label}_inputs{first}");
+        let run = rest.iter().zip(first..).take_while(|(tile, next)| *tile == next).count();
+        let near = rest.partition_point(|&tile| tile < first + 32);
+        text.address("t4", "a7", first * step);
+        if near == 1 {
+            text.append(&product);
+        } else if run >= near {
+            text.address("t5", "t4", run * step);
+            emit!(text, "{label}:");
+            text.append(&product);
+            text.add("t4", "t4", step as isize, "t0");
+            emit!(text, "bne t4, t5, {label}");
+        } else {
+            // A mask keeps the code short however scattered the tiles are.
+            let mask: u32 = rest[..near].iter().map(|tile| 1 << (tile - first)).sum();
+            emit!(
+                text,
+                "li t5, {mask:#x} # a bit for each stored tile",
+                "{label}:",
+                "andi t0, t5, 1",
+                "beqz t0, {label}_next"
+            );
+            text.append(&product);
+            emit!(text, "{label}_next:");
+            text.add("t4", "t4", step as isize, "t0");
+            emit!(text, "srli t5, t5, 1", "bnez t5, {label}");
         }
-        text
+        rest = &rest[run.max(near)..];
     }
+    text
 }

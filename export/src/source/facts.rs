@@ -90,6 +90,7 @@ fn memory(program: &Program) -> Value {
         "arrays": arrays.collect::<Vec<_>>(),
         "stages": stages,
         "lanes": plan.inputs.lanes,
+        "slices": plan.inputs.slices,
         "dtcm_address_bits": u64::from(plan.dtcm_bytes).next_power_of_two().ilog2(),
         "stack_bytes": budget.stack_bytes,
         "frame_samples": budget.frame_samples,

@@ -54,7 +54,7 @@ int {{ name }}_load({{ name }}_workspace_t *workspace, const {{ raw_type.c }} *r
 {% endif %}
     for (size_t sample = 0; sample < count; sample++, raw += {{ NAME }}_INPUTS) {
         int8_t *input = {{ name }}_stage(workspace, 0, sample);
-        for (size_t i = 0; i < {{ NAME }}_CONVERTED; i++) input[i * {{ NAME }}_VALUE_STRIDE] = {{ name }}_input(raw, i);
+        for (size_t i = 0; i < {{ NAME }}_CONVERTED; i++) input[{{ NAME }}_STEP(0, i)] = {{ name }}_input(raw, i);
     }
     return 1;
 }
@@ -117,10 +117,12 @@ static void {{ name }}_copy_in(int8_t *to, const int8_t *from)
 {% if lanes == 1 and not target.portable and sizes[0] >= 4 %}
     if ((uintptr_t)from % 4 == 0) {
 #pragma GCC unroll 8
-        for (; i < {{ NAME }}_CONVERTED / 4 * 4; i += 4) *({{ name }}_word_t *)(void *)(to + i) = *(const {{ name }}_word_t *)(const void *)(from + i);
+        for (; i < {{ NAME }}_CONVERTED / 4 * 4; i += 4) {
+            *({{ name }}_word_t *)(void *)(to + {{ NAME }}_STEP(0, i)) = *(const {{ name }}_word_t *)(const void *)(from + i);
+        }
     }
 {% endif %}
-    for (; i < {{ NAME }}_CONVERTED; i++) to[i * {{ NAME }}_VALUE_STRIDE] = from[i];
+    for (; i < {{ NAME }}_CONVERTED; i++) to[{{ NAME }}_STEP(0, i)] = from[i];
 }
 
 {% endif %}
@@ -139,7 +141,7 @@ void {{ name }}_run(const int8_t *inputs, int8_t *outputs, size_t count)
         {{ name }}_infer(&{{ name }}_workspace, pass);
         for (size_t sample = 0; sample < pass; sample++) {
             const int8_t *output = {{ name }}_stage(&{{ name }}_workspace, {{ NAME }}_LAYERS, sample);
-            for (size_t i = 0; i < {{ NAME }}_OUTPUTS; i++) *outputs++ = output[i * {{ NAME }}_VALUE_STRIDE];
+            for (size_t i = 0; i < {{ NAME }}_OUTPUTS; i++) *outputs++ = output[{{ NAME }}_STEP({{ NAME }}_LAYERS, i)];
         }
         count -= pass;
     }

@@ -70,11 +70,15 @@ int {{ name }}_load({{ name }}_workspace_t *workspace, const {{ raw_type.c }} *r
 int {{ name }}_infer({{ name }}_workspace_t *workspace, size_t count);
 int {{ name }}_pick({{ name }}_workspace_t *workspace, uint16_t *classes, size_t count);
 
-/* Where one sample's values lie in a workspace, {{ NAME }}_VALUE_STRIDE bytes apart. Stage 0 is the
- * converted inputs, which a caller may write instead of calling {{ name }}_load. Stage i + 1 is the
- * outputs of layer i, so stage {{ NAME }}_LAYERS is the model's. */
+/* One sample's first value in a workspace; value i is {{ NAME }}_STEP(stage, i) bytes further on.
+ * Stage 0 is the converted inputs, which a caller may write instead of calling {{ name }}_load.
+ * Stage k + 1 is the outputs of layer k, so stage {{ NAME }}_LAYERS is the model's. */
 int8_t *{{ name }}_stage({{ name }}_workspace_t *workspace, size_t stage, size_t sample);
-#define {{ NAME }}_VALUE_STRIDE {{ lanes }}
+{% if slices %}
+#define {{ NAME }}_STEP(stage, i) ((stage) == 0 ? (i) / {{ slices["values"] }} * {{ slices.stride }} + (i) % {{ slices["values"] }} : (i))
+{% else %}
+#define {{ NAME }}_STEP(stage, i) ((i) * {{ lanes }})
+{% endif %}
 
 /* The number of values at each stage. */
 extern const uint32_t {{ name }}_widths[{{ NAME }}_LAYERS + 1];

@@ -119,6 +119,11 @@ impl Stage {
         // A block holds {{ lanes }} samples, [value][sample].
         self.offset + sample / {{ lanes }} * self.stride + value * {{ lanes }} + sample % {{ lanes }}
 {% else %}
+{% if slices %}
+        // The inputs lie in slices of {{ slices["values"] }} values.
+        let is_inputs = self.offset == STAGES[0].offset;
+        let value = if is_inputs { value / {{ slices["values"] }} * {{ slices.stride }} + value % {{ slices["values"] }} } else { value };
+{% endif %}
         self.offset + sample * self.stride + value
 {% endif %}
     }
@@ -169,7 +174,7 @@ impl Workspace {
         for (inputs, outputs) in inputs.chunks(BATCH).zip(outputs.chunks_mut(BATCH)) {
 {% if packs %}
             kernel::pack(self, inputs);
-{% elif lanes == 1 %}
+{% elif lanes == 1 and not slices %}
             for (sample, input) in inputs.iter().enumerate() {
                 self.0[STAGES[0].at(sample, 0)..][..CONVERTED].copy_from_slice(&input[..CONVERTED]);
             }

@@ -28,6 +28,9 @@ endif
 ARCH = -march={{ march }} -mabi=ilp32
 CFLAGS ?= {{ "-Os" if target.core == "coral" else "-O2" }} -g
 FLAGS = $(ARCH) -mcmodel=medany -std=c99 -Wall -Wextra -Werror -pedantic -ffreestanding -nostdlib
+# Unused labels would crowd a small ITCM. The common interface stays, for debuggers and the verifier.
+FLAGS += -ffunction-sections -fdata-sections -Wl,--gc-sections
+FLAGS += -Wl,-u,{{ name }}_convert,-u,{{ name }}_run,-u,{{ name }}_argmax,-u,{{ name }}_classify
 ifneq ($(findstring clang,$(CC)),)
 FLAGS += --target=riscv32-unknown-elf -fuse-ld=lld
 endif

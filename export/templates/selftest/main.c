@@ -25,11 +25,12 @@ static uint32_t crc_byte(uint32_t crc, uint8_t byte)
     return ~(crc >> 4 ^ table[crc & 15]);
 }
 
-static uint32_t crc_bytes(uint32_t crc, const void *memory, size_t count, size_t stride)
+static uint32_t crc_bytes(const void *memory, size_t count)
 {
     /* Volatile, so that the compiler cannot answer from the source what memory may not hold. */
     const volatile uint8_t *bytes = (const volatile uint8_t *)memory;
-    for (size_t i = 0; i < count; i++) crc = crc_byte(crc, bytes[i * stride]);
+    uint32_t crc = 0;
+    for (size_t i = 0; i < count; i++) crc = crc_byte(crc, bytes[i]);
     return crc;
 }
 
@@ -61,13 +62,16 @@ static uint32_t put_sample(size_t sample, size_t number, uint32_t crc)
     put_text(" crcs");
     for (size_t stage = 0; stage <= {{ NAME }}_LAYERS; stage++) {
         values = {{ name }}_stage(&{{ name }}_workspace, stage, sample);
-        uint32_t stage_crc = crc_bytes(0, values, {{ name }}_widths[stage], {{ NAME }}_VALUE_STRIDE);
+        uint32_t stage_crc = 0;
+        for (size_t i = 0; i < {{ name }}_widths[stage]; i++) {
+            stage_crc = crc_byte(stage_crc, (uint8_t)values[{{ NAME }}_STEP(stage, i)]);
+        }
         put_hex(" ", stage_crc);
         for (int shift = 0; shift < 32; shift += 8) crc = crc_byte(crc, (uint8_t)(stage_crc >> shift));
     }
     put_text(" outputs");
     for (size_t i = 0; i < {{ NAME }}_OUTPUTS; i++) {
-        int32_t output = values[i * {{ NAME }}_VALUE_STRIDE];
+        int32_t output = values[{{ NAME }}_STEP({{ NAME }}_LAYERS, i)];
         put_number(output < 0 ? " -" : " ", (uint32_t)(output < 0 ? -output : output));
     }
     put_text("\n");
@@ -99,7 +103,7 @@ static uint32_t pass(const {{ raw_type.c }} *raw, size_t count, size_t first, ui
 static void put_samples(const {{ raw_type.c }} *raw, size_t count)
 {
     put_number("mulshift samples ", (uint32_t)count);
-    put_hex(" crc ", crc_bytes(0, raw, count * SAMPLE_BYTES, 1));
+    put_hex(" crc ", crc_bytes(raw, count * SAMPLE_BYTES));
     put_text("\n");
 }
 
@@ -111,7 +115,7 @@ static {{ NAME }}_ALIGNED {{ raw_type.c }} frame[{{ frame_samples }} * {{ NAME }
 /* Returns whether the weights and every result have the CRCs that the host computed. */
 static int check(void)
 {
-    uint32_t weights = crc_bytes(0, &{{ name }}_weights, sizeof {{ name }}_weights, 1), results = 0;
+    uint32_t weights = crc_bytes(&{{ name }}_weights, sizeof {{ name }}_weights), results = 0;
     put_hex("mulshift weights at ", (uint32_t)(uintptr_t)&{{ name }}_weights);
     put_hex(" crc ", weights);
     put_text("\n");

@@ -126,6 +126,12 @@ fn the_default_widths_fit_a_stock_e203() {
 }
 
 #[test]
+fn a_partial_batch_on_the_blocking_array_takes_less_than_a_pass() {
+    let program = build(&model(&[784, 128, 10]), "systolic", Options::default()).unwrap();
+    assert!(program.plan().batch >= 10, "{}", program.plan().batch);
+}
+
+#[test]
 fn each_way_out_of_a_misfit_works() {
     let network = default_network();
     let refused = misfit(&network, "zvt-32k", Options::default());

@@ -86,15 +86,15 @@ fn steps(operation: Operation, sources: &[usize], plan: &Plan) -> Vec<Step> {
     let aligned = (plan.batch == 1 || plan.raw_stride.is_multiple_of(4))
         && !matches!(operation, Operation::Pool(width) if width % 4 != 0);
     let (word, values) = operation.advance(true);
-    let (mut steps, mut destination) = (Vec::new(), 0);
-    while let Some(&source) = sources.get(destination) {
-        let last = sources.get(destination + values - 1);
+    let (mut steps, mut input) = (Vec::new(), 0);
+    while let Some(&source) = sources.get(input) {
+        let last = sources.get(input + values - 1);
         let wide = aligned
             && source % 4 == 0
-            && destination % values == 0
+            && input % values == 0
             && last == Some(&(source + word - word / values));
-        steps.push(Step { wide, source, destination });
-        destination += operation.advance(wide).1;
+        steps.push(Step { wide, source, destination: plan.inputs.step(input) });
+        input += operation.advance(wide).1;
     }
     steps
 }
@@ -122,7 +122,9 @@ impl Writer {
     fn looped(&mut self, steps: &[Step]) {
         let operation = self.operation;
         let follows = |step: &Step, next: &Step| {
-            step.wide == next.wide && step.source + operation.advance(step.wide).0 == next.source
+            let (read, written) = operation.advance(step.wide);
+            (next.wide, next.source, next.destination)
+                == (step.wide, step.source + read, step.destination + written)
         };
         for run in steps.chunk_by(follows) {
             let (Step { wide, source, destination }, group) = (run[0], operation.group());

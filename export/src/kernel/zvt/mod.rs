@@ -87,7 +87,7 @@ impl Kernel for ZvtKernel {
             let lanes = geometry.lanes();
             let stride = values.next_multiple_of(multiple.max(tile.rows)) * lanes;
             let bytes = batch.div_ceil(lanes) * stride;
-            Buffer { offset: memory.scratch(bytes), bytes, values, lanes, stride }
+            Buffer { offset: memory.scratch(bytes), bytes, values, lanes, stride, slices: None }
         };
         let mut memory = Memory::default();
         let inputs = buffer(&mut memory, width, tile.rows);
