@@ -15,6 +15,10 @@ use crate::{partition, picture, table};
 ///
 /// A picture of any size is framed like the training images. A table may lack its header and its label column.
 pub fn read_inputs(path: &Path, model: &Schema) -> Result<Features, Error> {
+    if path.is_dir() {
+        return Err(Problem::Unsuitable("it is a folder; name the files in it".into()))
+            .in_file(path);
+    }
     Input::open(path).and_then(|input| read(input, model)).in_file(path)
 }
 

@@ -135,6 +135,11 @@ impl Rows {
 /// All of an unlabelled pool as a model's inputs.
 pub fn inputs(pool: Pool, schema: &Schema) -> Result<Features, Problem> {
     let rows = pool.features.len();
+    if let Some((window, _)) = schema.reading.windows().filter(|&(window, _)| rows < window) {
+        return Err(Problem::Unsuitable(format!(
+            "it has {rows} rows, and the model takes windows of {window}"
+        )));
+    }
     let selection = select(&pool, &vec![0; rows], (0..rows).collect(), &schema.reading)?;
     if selection.window > 1 { gather(&pool.features, &selection) } else { Ok(pool.features) }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use image::{GrayImage, imageops};
 
-use super::resize;
+use super::{lighting, median, resize};
 use crate::pool::to_pixel;
 use crate::samples::Features;
 use crate::schema::{Framing, Shape};
@@ -55,8 +55,6 @@ pub fn frame(picture: &GrayImage, size: (usize, usize), framing: Framing) -> Vec
     let scaled = resize(picture, size);
     let Some(background) = framing.background else { return scaled.into_raw() };
     let paper = border(picture);
-    let dark_ink =
-        picture.iter().map(|&pixel| i64::from(pixel) - i64::from(paper)).sum::<i64>() < 0;
     // A figure that fills the frame hides the border's level, but its corners still show the background.
     let as_trained = paper.abs_diff(background) <= PLAIN
         || corners(picture).iter().all(|&corner| corner == background);
@@ -80,8 +78,10 @@ pub fn frame(picture: &GrayImage, size: (usize, usize), framing: Framing) -> Vec
         }
     }
 
-    let (paper, dark_ink) =
-        if as_trained { (background, background > 127) } else { (paper, dark_ink) };
+    let evenly_lit = if as_trained { None } else { lighting::even_out(picture) };
+    let picture = evenly_lit.as_ref().unwrap_or(picture);
+    let paper = if as_trained { background } else { border(picture) };
+    let dark_ink = if as_trained { background > 127 } else { has_dark_ink(picture, paper) };
     let contrast = ink(picture, paper, dark_ink, 0).iter().copied().max().unwrap_or(0);
     let ink = ink(picture, paper, dark_ink, contrast / 3);
     let placed = match framing.figure.zip(Figure::of(&ink)) {
@@ -94,6 +94,11 @@ pub fn frame(picture: &GrayImage, size: (usize, usize), framing: Framing) -> Vec
         .iter()
         .map(|&ink| to_pixel(from + (to - from) * (f32::from(ink) * gain / 255.0).min(1.0)))
         .collect()
+}
+
+/// Cubing lets a thin stroke outweigh faint shading over the whole page.
+fn has_dark_ink(picture: &GrayImage, paper: u8) -> bool {
+    picture.iter().map(|&pixel| (i64::from(pixel) - i64::from(paper)).pow(3)).sum::<i64>() < 0
 }
 
 /// Crops the figure, scales its longer side to `side` and centres it.
@@ -152,11 +157,6 @@ fn border(picture: &GrayImage) -> u8 {
 fn corners(picture: &GrayImage) -> [u8; 4] {
     let (right, bottom) = (picture.width() - 1, picture.height() - 1);
     [(0, 0), (right, 0), (0, bottom), (right, bottom)].map(|at| picture[at][0])
-}
-
-fn median<T: Ord + Copy + Default>(mut values: Vec<T>) -> T {
-    values.sort_unstable();
-    values.get(values.len() / 2).copied().unwrap_or_default()
 }
 
 /// Where the ink is, along x and then y.

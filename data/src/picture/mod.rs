@@ -2,6 +2,7 @@
 
 pub mod folder;
 pub mod framing;
+mod lighting;
 
 use std::io::{Cursor, Read};
 
@@ -64,4 +65,9 @@ fn flatten(picture: &GrayAlphaImage) -> GrayImage {
 /// Scales to `(height, width)`, averaging the pixels that merge.
 fn resize(picture: &GrayImage, (height, width): (usize, usize)) -> GrayImage {
     imageops::resize(picture, width as u32, height as u32, FilterType::Triangle)
+}
+
+fn median<T: Ord + Copy + Default>(mut values: Vec<T>) -> T {
+    values.sort_unstable();
+    values.get(values.len() / 2).copied().unwrap_or_default()
 }

@@ -4,10 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
+use super::bookkeeping::{bookkeeping, restates};
 use super::layout::{LABEL_NAMES, Layout};
-use super::number::{is_missing, is_number};
 use crate::error::{Problem, listed, quoted};
-use crate::names::words;
 use crate::schema::{Reading, Schema, Shape, unnamed_column};
 
 /// The indices of the columns that are used.
@@ -40,14 +39,17 @@ impl Columns {
         };
         let mut notes = vec![format!("the label is {}, {reason}", quoted(&names[label]))];
         features.retain(|&at| {
-            let Some(kind) = bookkeeping(layout, at).filter(|_| at != label && !kept.contains(&at))
-            else {
+            if at == label || kept.contains(&at) {
                 return at != label;
+            }
+            let reason = if restates(layout, at, label) {
+                "is the label under other names (--keep uses it)".into()
+            } else if let Some(kind) = bookkeeping(layout, at) {
+                format!("{kind} (--keep uses it, --group splits by it)")
+            } else {
+                return true;
             };
-            notes.push(format!(
-                "left out {}, which {kind} (--keep uses it, --group splits by it)",
-                quoted(&names[at])
-            ));
+            notes.push(format!("left out {}, which {reason}", quoted(&names[at])));
             false
         });
         if features.is_empty() {
@@ -97,7 +99,14 @@ impl Columns {
         let no_label =
             || Problem::Unsuitable(format!("it lacks the label column {}", quoted(label)));
         let label = find(label)
+            .or_else(|| position(&names, label))
             .or_else(|| named_label(&names, (0..width).filter(|at| !features.contains(at))));
+        if let Some(label) = label.filter(|at| features.contains(at)) {
+            let name = quoted(&names[label]);
+            return Err(Problem::Unsuitable(format!(
+                "{name} cannot be the label, since the model takes it as a feature"
+            )));
+        }
         let group = model.reading.group.as_ref().and_then(|group| position(&model.header, group));
         Ok(Self {
             label: labelled.then(|| label.ok_or_else(no_label)).transpose()?,
@@ -183,79 +192,4 @@ fn default_label(layout: &Layout, candidates: &[usize]) -> Option<(usize, &'stat
         ));
     }
     Some((last, "the last (--label picks another)"))
-}
-
-/// Says what a column is if it keeps track of rows instead of measuring something.
-///
-/// Tables are often sorted by class or by time, so such a column would give the label away and then fail in use.
-fn bookkeeping(layout: &Layout, at: usize) -> Option<&'static str> {
-    let cells = layout.column(at).filter(|cell| !is_missing(cell)).collect_vec();
-    if layout.column(at).all(str::is_empty) && at >= layout.least_cells {
-        return Some("is empty");
-    }
-    let words = words(&layout.names[at]);
-    let words = words.iter().map(String::as_str).collect_vec();
-    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
-    let names_a_source = matches!(
-        words[..],
-        ["subject" | "participant" | "patient" | "user" | "session" | "recording"]
-    );
-    if (names_a_source
-        || matches!(words[..], [.., "id" | "uuid"] | ["index" | "idx"] | ["unnamed", "0"]))
-        && !cells.iter().any(|cell| is_fraction(cell))
-    {
-        return Some("is an identifier");
-    }
-    if has(&["timestamp", "datetime"]) || words == ["date"] {
-        return Some("is a time");
-    }
-    if !cells.iter().any(|cell| is_number(cell)) {
-        let is_time = |cell: &&str| {
-            cell.contains(|c: char| c.is_ascii_digit())
-                && (cell.contains(':') || cell.matches(['-', '/', '.']).count() >= 2)
-        };
-        let is_measure = |cell: &&str| {
-            cell.contains('%') || is_number(cell.trim_matches(|c: char| !c.is_alphanumeric()))
-        };
-        return match cells.len() {
-            1.. if cells.iter().all(is_time) || has(&["date"]) => Some("is a time"),
-            2.. if cells.iter().all_unique()
-                && !cells.iter().any(|cell| is_measure(cell) || has_unit(cell)) =>
-            {
-                Some("is an identifier")
-            }
-            _ => None,
-        };
-    }
-
-    let values: Vec<f64> =
-        cells.iter().map(|cell| cell.replace(',', ".").parse().ok()).collect::<Option<_>>()?;
-    let steps = values.iter().tuple_windows().map(|(a, b)| b - a).collect_vec();
-    let nearly_all = |test: fn(&f64) -> bool| {
-        steps.len() >= 4 && 10 * steps.iter().filter(|step| test(step)).count() >= 9 * steps.len()
-    };
-    let is_unix_time = values.iter().all(|&value| value > 1e9)
-        && nearly_all(|&step| step >= 0.0)
-        && !values.iter().all_equal();
-    if is_unix_time
-        || has(&["time", "t", "ms", "millis", "micros", "seconds", "elapsed"])
-            && nearly_all(|&step| step > 0.0)
-    {
-        return Some("is a time");
-    }
-    let may_count = has(&["row", "no", "nr", "n", "number", "sample", "frame", "seq", "count"])
-        || at == 0 && layout.names[0] == unnamed_column(0);
-    let is_pandas_index =
-        at == 0 && layout.header.is_some() && layout.names[0] == unnamed_column(0);
-    (is_pandas_index || may_count && steps.len() >= 10 && nearly_all(|&step| step == 1.0))
-        .then_some("counts the rows")
-}
-
-fn is_fraction(cell: &str) -> bool {
-    cell.replace(',', ".").parse::<f64>().is_ok_and(|value| value.fract() != 0.0)
-}
-
-/// Whether a cell is like `12.5 kg`: a measurement that the user must mend, not an identifier.
-fn has_unit(cell: &str) -> bool {
-    is_number(cell.trim_end_matches(|c: char| !c.is_ascii_digit()))
 }

@@ -1,5 +1,6 @@
 //! CSV and TSV tables, streamed: the first rows decide the layout, then blocks of rows are parsed in parallel.
 
+mod bookkeeping;
 mod columns;
 mod layout;
 mod number;

@@ -30,9 +30,16 @@ fn a_large_off_centre_drawing_is_framed_like_the_training_images() {
                 .map_or(0, |p| p[0])
         };
         let grain = |x, y| ((x * 7 + y * 13) % 9) as u8;
+        let photo = |light: &dyn Fn(u32, u32) -> u32| {
+            let level = |x, y| light(x, y) * (400 - u32::from(ink(x, y))) / 400;
+            png(GrayImage::from_fn(300, 200, |x, y| Luma([level(x, y) as u8 + grain(x, y)])))
+        };
         for bytes in [
             png(GrayImage::from_fn(300, 200, |x, y| Luma([ink(x, y)]))),
             png(GrayImage::from_fn(300, 200, |x, y| Luma([170 + grain(x, y) - ink(x, y) / 2]))),
+            photo(&|x, _| 130 + x * 3 / 10),
+            photo(&|x, y| 235 - x / 5 - y / 4),
+            photo(&|x, y| 220 - (x.abs_diff(150).pow(2) + y.abs_diff(100).pow(2)) / 400),
             png(RgbaImage::from_fn(300, 200, |x, y| Rgba([0, 0, 90, ink(x, y)]))),
             png(RgbaImage::from_fn(300, 200, |x, y| Rgba([255, 255, 255, ink(x, y)]))),
         ] {

@@ -71,6 +71,10 @@ fn overlapping_windows_share_no_row_across_a_split() {
     );
     assert_eq!(parse_inputs("1\n".repeat(11).as_bytes(), dataset.schema()).unwrap().len(), 2);
     assert_refused(
+        parse_inputs(b"1\n2\n", dataset.schema()),
+        "2 rows, and the model takes windows of 8",
+    );
+    assert_refused(
         open_bytes(series(), &Reading { window: Some(500), ..plain() }),
         "no window of 500 rows",
     );

@@ -199,3 +199,31 @@ fn rows_to_predict_may_lack_the_header_the_label_and_unused_columns() {
     );
     assert_refused(parse_inputs(b"1,2,3,4,5\n", dataset.schema()), "its 5 columns");
 }
+
+#[test]
+fn a_second_form_of_the_label_is_not_a_feature() {
+    let rows = "1,0,idle\n2,1,run\n3,0,idle\n4,1,run\n";
+    for header in ["x,activity_code,activity", "x,target,target_name", "x,label,activity"] {
+        let dataset = read(format!("{header}\n{rows}")).unwrap();
+        assert_eq!(columns(&dataset), ["x"], "{header}");
+        assert_noted(&dataset, "is the label under other names");
+    }
+    // A switch may tell the class, and a code that does not pair off is something else.
+    assert_eq!(columns(&read(format!("x,switch,state\n{rows}")).unwrap()), ["x", "switch"]);
+    assert_eq!(columns(&read(format!("x,state_code,state\n{rows}5,2,run\n")).unwrap()).len(), 2);
+}
+
+#[test]
+fn a_models_label_may_be_named_anew_but_is_never_a_feature() {
+    let (folder, dataset) = (Folder::new(), read("x,state\n1,a\n2,b\n3,a\n").unwrap());
+    let path = folder.write("new.csv", "truth,x\nb,7\n");
+    let with_label = |label: &str| {
+        let mut model = dataset.schema().clone();
+        model.reading.label = Some(label.into());
+        Dataset::open_for(&model, Some(&path), None)
+    };
+    for label in ["truth", "1"] {
+        assert_eq!(with_label(label).unwrap().test().unwrap().labels, [1]);
+    }
+    assert_refused(with_label("x"), "\"x\" cannot be the label");
+}
