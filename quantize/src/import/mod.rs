@@ -5,12 +5,12 @@ mod normalization;
 mod onnx;
 mod onnx_file;
 mod order;
+mod outputs;
 mod state_dict;
 
 use std::path::Path;
 
-use mulshift_data::{Samples, Schema};
-use ndarray::array;
+use mulshift_data::{Samples, Schema, Shape};
 
 use crate::error::{Error, ensure};
 use crate::float::{FloatLayer, FloatModel};
@@ -76,19 +76,22 @@ impl Foreign {
                 order::assemble(modules, &options.order, schema.shape.values())?
             }
         };
-        let (inputs, shape) = (layers[0].weights.nrows(), &schema.shape);
-        ensure!(
-            inputs == shape.values(),
-            "the model takes {inputs} values, but the data has {shape}; give its data with --data"
-        );
+        check_inputs(layers[0].weights.nrows(), &schema.shape)?;
         let last = layers.last_mut().expect("a chain has a layer");
-        if last.bias.len() == 1 && schema.classes.len() == 2 {
-            last.weights = last.weights.dot(&array![[0.0, 1.0]]);
-            last.bias = array![0.0, last.bias[0]];
-            notes.push(format!("took the one output as the logit of {:?}", schema.classes[1]));
-        }
-        let (model, note) = normalization::fold(layers, schema, training, options)?;
-        notes.push(note);
+        notes.extend(outputs::match_number(last, &schema.classes));
+        let model = normalization::fold(layers, schema, training, options, &mut notes)?;
         Ok(Imported { model, notes })
     }
+}
+
+fn check_inputs(inputs: usize, shape: &Shape) -> Result<(), Error> {
+    let advice = match shape {
+        Shape::Image { .. } => "give its data with --data",
+        Shape::Table { .. } => "give its columns alone, or choose them with --ignore and --keep",
+    };
+    ensure!(
+        inputs == shape.values(),
+        "the model takes {inputs} values, but the data has {shape}; {advice}"
+    );
+    Ok(())
 }

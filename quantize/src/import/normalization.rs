@@ -2,16 +2,19 @@
 
 use mulshift_data::{Features, Samples, Schema, Shape};
 use mulshift_hardware::Rounding;
-use ndarray::{Array1, Axis, aview1};
+use ndarray::{Array1, Array2, Axis, aview1};
 
-use super::ImportOptions;
 use super::chain::Affine;
+use super::{ImportOptions, outputs};
 use crate::conversion::{Conversion, INPUT_SCALE};
 use crate::error::{Error, ensure};
 use crate::float::{FloatLayer, FloatModel};
 
 /// Normalisations are compared on at most this many training samples.
 const TRIAL_SAMPLES: usize = 2048;
+
+/// A table of bytes with this many columns holds images.
+const IMAGE_COLUMNS: usize = 256;
 
 /// `(x − mean) / std`, where `x` is a pixel divided by 255 or a table's raw value.
 struct Normalization {
@@ -46,7 +49,17 @@ impl Normalization {
     }
 }
 
-/// The model, and a note on the inputs that it was taken to expect.
+/// A model under one normalisation.
+struct Attempt {
+    model: FloatModel,
+    name: String,
+    /// The share of the trial samples that it gets wrong.
+    errors: f64,
+    /// What was done to its outputs.
+    reordered: Option<String>,
+}
+
+/// The model. Adds notes on the inputs that it was taken to expect.
 ///
 /// Neither file format records normalisation, and the wrong one quietly costs accuracy. So if the
 /// user gives none, the usual ones are tried on training samples, and one is taken only if it is
@@ -56,7 +69,8 @@ pub(super) fn fold(
     schema: &Schema,
     training: &Samples,
     options: &ImportOptions,
-) -> Result<(FloatModel, String), Error> {
+    notes: &mut Vec<String>,
+) -> Result<FloatModel, Error> {
     ensure!(!training.is_empty(), "importing a model needs training samples");
     let conversion = Conversion::fit(training, &schema.shape);
     let mut plain = FloatModel::new(schema.clone(), conversion, Rounding::default(), layers);
@@ -68,30 +82,49 @@ pub(super) fn fold(
         let mut model = plain.clone();
         normalization.affine(&model.conversion).fold_before(&mut model.layers[0])?;
         model.validate()?;
-        Ok((1.0 - model.accuracy(&trial), model, normalization.name))
+        let (errors, reordered) = outputs::match_order(&mut model, &trial);
+        Ok(Attempt { model, name: normalization.name, errors, reordered })
     };
     let raw = match schema.shape {
         Shape::Image { .. } => "pixels divided by 255",
         Shape::Table { .. } => "raw values",
     };
-    if let Some(given) = given(options, &schema.shape)? {
-        let (_, model, name) = attempt(given)?;
-        return Ok((model, format!("the model takes {raw}, {name}")));
-    }
-
-    let (errors, model, name) = attempt(Normalization::named("as they are", vec![0.0], vec![1.0]))?;
-    let others = usual(&trial, training).into_iter().filter_map(|other| attempt(other).ok());
-    let (model, assumed) = match others.min_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((fewer, model, name)) if fewer < (0.8 * errors).min(errors - 0.01) => {
-            let [with, without] = [fewer, errors].map(|errors| 100.0 * (1.0 - errors));
-            (model, format!("{name} ({with:.1} % right in training, {without:.1} % without)"))
-        }
-        _ => (model, name),
+    let chosen = if let Some(given) = given(options, &schema.shape)? {
+        let chosen = attempt(given)?;
+        notes.push(format!("the model takes {raw}, {}", chosen.name));
+        chosen
+    } else {
+        let (default, others) = usual(&trial, training);
+        let chosen =
+            choose(attempt(default)?, others.into_iter().filter_map(|it| attempt(it).ok()));
+        let name = &chosen.name;
+        notes.push(format!(
+            "assumed that the model takes {raw}, {name}; if not, give --mean and --std"
+        ));
+        chosen
     };
-    Ok((
-        model,
-        format!("assumed that the model takes {raw}, {assumed}; if not, give --mean and --std"),
-    ))
+    notes.extend(chosen.reordered);
+    let commonest = trial.class_counts(schema.classes.len()).into_iter().max().unwrap_or(0);
+    if chosen.errors > 0.8 * (1.0 - commonest as f64 / trial.len() as f64) {
+        notes.push(format!(
+            "the model gets {:.1} % of training samples right, which is hardly better than guessing; \
+             check that this is its data, and that its only activation is ReLU",
+            100.0 * (1.0 - chosen.errors)
+        ));
+    }
+    Ok(chosen.model)
+}
+
+fn choose(default: Attempt, others: impl Iterator<Item = Attempt>) -> Attempt {
+    match others.min_by(|a, b| a.errors.total_cmp(&b.errors)) {
+        Some(best) if best.errors < (0.8 * default.errors).min(default.errors - 0.01) => {
+            let [with, without] = [&best, &default].map(|it| 100.0 * (1.0 - it.errors));
+            let name =
+                format!("{} ({with:.1} % right in training, {without:.1} % without)", best.name);
+            Attempt { name, ..best }
+        }
+        _ => default,
+    }
 }
 
 fn given(options: &ImportOptions, shape: &Shape) -> Result<Option<Normalization>, Error> {
@@ -113,17 +146,25 @@ fn given(options: &ImportOptions, shape: &Shape) -> Result<Option<Normalization>
     Ok(Some(Normalization::new(or(mean, 0.0), or(std, 1.0))))
 }
 
-/// The normalisations that tutorials and libraries use.
-fn usual(trial: &Samples, training: &Samples) -> Vec<Normalization> {
+/// The likeliest normalisation, and the others that tutorials and libraries use.
+fn usual(trial: &Samples, training: &Samples) -> (Normalization, Vec<Normalization>) {
+    let unchanged = Normalization::named("as they are", vec![0.0], vec![1.0]);
+    let is_pixel = |value: &f32| f32::from(*value as u8) == *value;
     match (&trial.features, &training.features) {
         (Features::Pixels(pixels), _) => {
-            let pixels = pixels.mapv(|pixel| f64::from(pixel) / 255.0);
-            let rounded = |value: f64| vec![((value * 1e3).round() / 1e3) as f32];
-            vec![
-                Normalization::new(rounded(pixels.mean().unwrap_or(0.0)), rounded(pixels.std(0.0))),
-                Normalization::new(vec![0.5], vec![0.5]),
-                Normalization::named("times 255 again", vec![0.0], vec![1.0 / 255.0]),
-            ]
+            let mut others = centred(pixels.mapv(|pixel| f64::from(pixel) / 255.0), 1.0);
+            others.push(Normalization::named("times 255 again", vec![0.0], vec![1.0 / 255.0]));
+            (unchanged, others)
+        }
+        // Images saved as rows. The wrong scale costs too few samples to be noticed, so it matters which comes first.
+        (Features::Values(values), _)
+            if values.ncols() >= IMAGE_COLUMNS
+                && values.iter().all(is_pixel)
+                && values.iter().any(|&value| value > 127.0) =>
+        {
+            let mut others = centred(values.mapv(f64::from), 255.0);
+            others.push(unchanged);
+            (Normalization::named("divided by 255", vec![0.0], vec![255.0]), others)
         }
         (_, Features::Values(values)) => {
             let or_one =
@@ -133,11 +174,21 @@ fn usual(trial: &Samples, training: &Samples) -> Vec<Normalization> {
             let span = or_one(greatest - aview1(&least));
             let mean = values.fold_axis(Axis(0), 0.0, |sum, &value| sum + f64::from(value));
             let mean = mean.iter().map(|sum| (sum / training.len() as f64) as f32).collect();
-            vec![
+            let others = vec![
                 Normalization::named("standardised", mean, or_one(values.std_axis(Axis(0), 0.0))),
                 Normalization::named("scaled to between 0 and 1", least, span),
-            ]
+            ];
+            (unchanged, others)
         }
         _ => unreachable!("the trial samples are training samples"),
     }
+}
+
+/// The two usual ways to centre `pixels`, whose brightest level is `white`.
+fn centred(pixels: Array2<f64>, white: f32) -> Vec<Normalization> {
+    let rounded = |value: f64| vec![((value * 1e3).round() / 1e3) as f32];
+    vec![
+        Normalization::new(rounded(pixels.mean().unwrap_or(0.0)), rounded(pixels.std(0.0))),
+        Normalization::new(vec![white / 2.0], vec![white / 2.0]),
+    ]
 }

@@ -9,7 +9,7 @@ use mulshift_quantize::{AnyModel, Error, Foreign, ImportOptions, Imported, quant
 use ndarray::{Array2, array};
 use serde_json::Value;
 
-use crate::{assert_refused, fixture, int8_accuracy};
+use crate::{assert_refused, fixture, int8_accuracy, table_schema};
 
 fn foreign(name: &str) -> Foreign {
     match AnyModel::load(fixture(name)).unwrap() {
@@ -55,6 +55,21 @@ fn the_fashion_model_keeps_its_accuracy() {
     let folder = std::env::var("MULSHIFT_FASHION_MNIST").unwrap();
     let fashion = Dataset::open(Some(Path::new(&folder)), None, &Reading::default()).unwrap();
     assert_keeps_its_accuracy("matmul-add.onnx", &fashion);
+}
+
+#[test]
+fn an_image_model_takes_its_images_as_the_rows_of_a_table() {
+    let mnist = Dataset::open(None, None, &Reading::default()).unwrap();
+    let images = mnist.test().unwrap().head(500);
+    let Features::Pixels(pixels) = &images.features else { panic!("not images") };
+    let rows = Samples { features: Features::Values(pixels.mapv(f32::from)), ..images.clone() };
+    let outputs = |schema: &Schema, samples: &Samples| {
+        let foreign = foreign("trained/sequential-deep.safetensors");
+        let imported = foreign.import(schema, samples, &ImportOptions::default()).unwrap();
+        imported.model.run(&samples.features)
+    };
+    let errors = outputs(&table_schema(784, 10), &rows) - outputs(mnist.schema(), &images);
+    assert!(errors.iter().all(|error| error.abs() < 1e-3));
 }
 
 fn ramp() -> Samples {

@@ -1,6 +1,6 @@
 //! Order, activations and normalisation, which a state dictionary leaves unsaid.
 
-use mulshift_data::{Features, Samples};
+use mulshift_data::{Features, Samples, Schema};
 use mulshift_hardware::Rounding;
 use mulshift_quantize::{AnyModel, Error, ImportOptions, Imported, quantize};
 use ndarray::Array2;
@@ -31,11 +31,19 @@ fn table() -> Samples {
 }
 
 fn import(modules: &[Vec<Tensor>], options: &ImportOptions) -> Result<Imported, Error> {
+    import_for(&table_schema(2, 2), modules, options)
+}
+
+fn import_for(
+    schema: &Schema,
+    modules: &[Vec<Tensor>],
+    options: &ImportOptions,
+) -> Result<Imported, Error> {
     let views = modules.iter().flatten().map(|(name, shape, values)| {
         (name, TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values)).unwrap())
     });
     match AnyModel::from_bytes(&safetensors::serialize(views, None).unwrap())? {
-        AnyModel::Foreign(foreign) => foreign.import(&table_schema(2, 2), &table(), options),
+        AnyModel::Foreign(foreign) => foreign.import(schema, &table(), options),
         other => panic!("taken for {other:?}"),
     }
 }
@@ -105,4 +113,30 @@ fn a_table_model_takes_raw_or_normalised_values() {
     }
     let zero = ImportOptions { std: vec![0.0], ..Default::default() };
     assert_refused(import(&logit([1.0; 2], 0.0), &zero), "--std must be above 0");
+}
+
+#[test]
+fn outputs_are_matched_to_the_classes() {
+    // For each output, how strongly it stands for the second class.
+    let import = |signs: &[f32], classes: [&str; 2]| {
+        let weights = signs.iter().flat_map(|sign| [1e-3 * sign, -10.0 * sign]).collect();
+        let bias = signs.iter().map(|sign| -20.0 * sign).collect();
+        let layer = vec![
+            ("weight".into(), vec![signs.len(), 2], weights),
+            ("bias".into(), vec![signs.len()], bias),
+        ];
+        let schema = Schema { classes: classes.map(String::from).into(), ..table_schema(2, 2) };
+        let imported = import_for(&schema, &[layer], &ImportOptions::default())?;
+        Ok::<_, Error>((imported.model.accuracy(&table()), imported.notes.join("\n")))
+    };
+    for (signs, classes, expected, note) in [
+        (&[1.0, -1.0][..], ["off", "on"], 1.0, r#"stand for ["on", "off"]"#),
+        (&[0.0, -1.0, 1.0], ["1", "2"], 1.0, "left out output 0"),
+        (&[0.0, 0.0], ["off", "on"], 0.5, "hardly better than guessing"),
+    ] {
+        let (accuracy, notes) = import(signs, classes).unwrap();
+        assert!(accuracy == expected && notes.contains(note), "{accuracy}: {notes}");
+    }
+    assert!(!import(&[-1.0, 1.0], ["off", "on"]).unwrap().1.contains("stand for"));
+    assert_refused(import(&[0.0, -1.0, 1.0], ["0", "1"]), "3 outputs");
 }
