@@ -1,34 +1,19 @@
 //! A data set: its schema, its two splits and what was decided on the way.
 
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::path::Path;
 
-use crate::error::{Error, InFile, Problem, listed};
+use crate::error::{Error, InFile, Problem};
 use crate::locate::{Located, locate};
-use crate::partition::{Rows, Selection};
+use crate::opening::{Opened, Opening, Train};
 use crate::picture::framing;
 use crate::pool::{Pool, Request};
 use crate::samples::Samples;
 use crate::schema::{Origin, Reading, Schema, Shape};
-use crate::seen::{self, Seen};
 use crate::source::Source;
 use crate::{labels, mnist};
 
 /// Training and test samples. What only evaluates a model never reads a separate training split.
-pub struct Dataset {
-    schema: Schema,
-    train: OnceLock<Samples>,
-    /// Where the training samples are while they are unread: in the built-in MNIST unless here.
-    train_source: Option<Source>,
-    test: Test,
-    notes: Vec<String>,
-}
-
-/// Test samples, or the path of data that has only samples that the model was trained on.
-type Test = Result<Samples, PathBuf>;
-
-const INFLATED: &str =
-    "the test data holds samples that are trained on, so its accuracy is too high";
+pub struct Dataset(Opened);
 
 impl Dataset {
     /// Opens data to train a new model on. No `data` means the built-in MNIST.
@@ -58,7 +43,7 @@ impl Dataset {
         let mut opening = Opening::new(schema, test_data);
         let main = opening.part(pool, &main)?;
         let test = test_pool.zip(test).map(|(pool, test)| opening.part(pool, &test)).transpose()?;
-        opening.for_training(main, test)
+        opening.for_training(main, test).map(Self)
     }
 
     /// Opens data to evaluate or calibrate a model on, with the model's columns and class order.
@@ -72,27 +57,21 @@ impl Dataset {
         test_data: Option<&Path>,
     ) -> Result<Self, Error> {
         let mut opening = Opening::new(model.clone(), test_data);
-        let (train, test) = match (data, test_data) {
+        let (source, test) = match (data, test_data) {
             (Some(data), _) => match locate_both(data, test_data)? {
-                Located { main, test: Some(test) } => (Some(main), Some(opening.read(&test)?)),
-                Located { main, test: None } => return opening.for_evaluation(main),
+                Located { main, test: None } => return opening.for_evaluation(main).map(Self),
+                Located { main, test: Some(test) } => (Some(main), opening.read_test(&test)?),
             },
             (None, Some(test_data)) => {
-                let test = locate_test(test_data)?;
-                let part = opening.read(&test)?;
-                ((!suits_mnist(model)).then_some(test), Some(part))
+                let source = locate_test(test_data)?;
+                let test = opening.read_test(&source)?;
+                ((!suits_mnist(model)).then_some(source), test)
             }
-            (None, None) if suits_mnist(model) => (None, None),
+            (None, None) if suits_mnist(model) => (None, Ok(mnist::test())),
             (None, None) => return Err(Error::NeedsData),
         };
-        if train.is_none() {
-            opening.notes.insert(0, format!("built-in {}", mnist::MNIST_CREDIT));
-        }
-        let test = match test {
-            Some(test) => opening.all_unseen(test)?,
-            None => Ok(mnist::test()),
-        };
-        Ok(opening.finish(OnceLock::new(), train, test))
+        let train = source.map_or_else(Train::built_in, Train::unread);
+        Ok(Self(opening.finish(train, test)))
     }
 
     /// Opens data to train a model further: like [`open_for`](Self::open_for), but the two splits never overlap,
@@ -113,180 +92,28 @@ impl Dataset {
         opening.recall_built_in();
         let main = opening.read(&main)?;
         let test = test.map(|test| opening.read(&test)).transpose()?;
-        opening.for_training(main, test)
+        opening.for_training(main, test).map(Self)
     }
 
     /// What a model trained on this data must remember.
     pub fn schema(&self) -> &Schema {
-        &self.schema
+        &self.0.schema
     }
 
     /// The training samples, read on first use.
     pub fn train(&self) -> Result<&Samples, Error> {
-        if let Some(samples) = self.train.get() {
-            return Ok(samples);
-        }
-        // Outside the cell's lock: reading uses the thread pool, whose threads may ask for the same cell.
-        let samples = match &self.train_source {
-            Some(source) => {
-                let rows = Rows::new(source.read(Request::for_model(&self.schema))?, &self.schema);
-                rows.and_then(Rows::into_all_samples).in_file(source.path())?
-            }
-            None => mnist::train(),
-        };
-        Ok(self.train.get_or_init(|| samples))
+        self.0.train.samples(&self.0.schema)
     }
 
     /// The test samples. There is at least one, or else the error is [`Error::NothingUnseen`].
     pub fn test(&self) -> Result<&Samples, Error> {
-        self.test.as_ref().map_err(|path| Error::NothingUnseen(path.clone()))
+        self.0.test.as_ref().map_err(|path| Error::NothingUnseen(path.clone()))
     }
 
     /// What was read and what was decided, a line each, for the user to check.
     pub fn notes(&self) -> &[String] {
-        &self.notes
+        &self.0.notes
     }
-}
-
-/// The rows of one file or folder.
-struct Part {
-    rows: Rows,
-    path: PathBuf,
-}
-
-/// A data set while its splits are decided.
-struct Opening {
-    schema: Schema,
-    seen: Seen,
-    /// Whether the user named the test split, which is then used whole.
-    is_test_named: bool,
-    notes: Vec<String>,
-}
-
-impl Opening {
-    fn new(schema: Schema, test_data: Option<&Path>) -> Self {
-        let seen = match &schema.origin {
-            Origin::Own(seen) => seen.clone(),
-            Origin::BuiltIn | Origin::Unknown => Seen::default(),
-        };
-        Self { schema, seen, is_test_named: test_data.is_some(), notes: Vec::new() }
-    }
-
-    /// A model of the built-in MNIST stores no record of its rows, since they are at hand.
-    fn recall_built_in(&mut self) {
-        if self.schema.origin == Origin::BuiltIn {
-            let [train, test] =
-                [mnist::train(), mnist::test()].map(|it| seen::hashes(&it.features));
-            self.seen.record(train, &test);
-        }
-    }
-
-    fn read(&mut self, source: &Source) -> Result<Part, Error> {
-        let pool = source.read(Request::for_model(&self.schema))?;
-        self.part(pool, source)
-    }
-
-    fn part(&mut self, mut pool: Pool, source: &Source) -> Result<Part, Error> {
-        self.notes.append(&mut pool.notes);
-        let path = source.path().to_owned();
-        Ok(Part { rows: Rows::new(pool, &self.schema).in_file(&path)?, path })
-    }
-
-    fn for_training(mut self, main: Part, test: Option<Part>) -> Result<Dataset, Error> {
-        let Part { rows, path } = main;
-        let (train_rows, test_hashes, test, method) = match test {
-            Some(test) => {
-                let hashes = test.rows.hashes(&test.rows.all());
-                (rows.all(), hashes, self.all_unseen(test)?, None)
-            }
-            None => {
-                let (mut split, mut method) = rows.split(&Seen::default());
-                rows.check(&split).in_file(&path)?;
-                if self.has_training_rows(&rows.hashes(&split.test)) {
-                    (split, method) = rows.split(&self.seen);
-                    method += "; none that the model was trained on before";
-                }
-                let hashes = rows.hashes(&split.test);
-                let selection = self.unseen(&rows, split.test).in_file(&path)?;
-                let test = rows.samples(&selection).in_file(&path)?;
-                (split.train, hashes, unless_empty(test, &path), Some(method))
-            }
-        };
-        let test = test.map_err(Error::NothingUnseen)?;
-        self.seen.record(rows.hashes(&train_rows), &test_hashes);
-        let train = rows.select(train_rows).and_then(|it| rows.into_samples(&it)).in_file(&path)?;
-        match method {
-            Some(method) => self.note_split(train.len(), test.len(), &method),
-            None if self.seen.overlaps(&test_hashes) => self.notes.push(INFLATED.into()),
-            None => {}
-        }
-        self.notes.extend(class_notes(&self.schema.classes, &train, &test));
-        self.schema.origin = Origin::Own(std::mem::take(&mut self.seen));
-        Ok(self.finish(train.into(), None, Ok(test)))
-    }
-
-    /// For data that has no test split of its own.
-    fn for_evaluation(mut self, source: Source) -> Result<Dataset, Error> {
-        self.recall_built_in();
-        let part = self.read(&source)?;
-        let (split, method) = part.rows.split(&Seen::default());
-        if !self.seen.is_test_split(&part.rows.hashes(&split.test)) {
-            self.notes.push("the model held out no part of this data, so it is not split".into());
-            let test = self.all_unseen(part)?;
-            return Ok(self.finish(OnceLock::new(), Some(source), test));
-        }
-        let Part { rows, path } = part;
-        let test = rows.select(split.test).and_then(|it| rows.samples(&it)).in_file(&path)?;
-        let train =
-            rows.select(split.train).and_then(|it| rows.into_samples(&it)).in_file(&path)?;
-        self.note_split(train.len(), test.len(), &method);
-        Ok(self.finish(train.into(), None, Ok(test)))
-    }
-
-    fn has_training_rows(&self, rows: &[u32]) -> bool {
-        !self.seen.is_test_split(rows) && self.seen.overlaps(rows)
-    }
-
-    /// The samples of `chosen` rows that the model can be tested on.
-    fn unseen(&mut self, rows: &Rows, chosen: Vec<usize>) -> Result<Selection, Problem> {
-        let has_training_rows = self.has_training_rows(&rows.hashes(&chosen));
-        let mut selection = rows.select(chosen)?;
-        if has_training_rows && self.is_test_named {
-            self.notes.push(INFLATED.into());
-        } else if has_training_rows {
-            let all = selection.len();
-            rows.leave_out(&mut selection, &self.seen);
-            self.notes.push(format!(
-                "{} of {all} samples match ones that the model was trained on, and are left out of the test \
-                 (--test-data uses a file whole)",
-                all - selection.len()
-            ));
-        }
-        Ok(selection)
-    }
-
-    fn all_unseen(&mut self, Part { rows, path }: Part) -> Result<Test, Error> {
-        let selection = self.unseen(&rows, rows.all()).in_file(&path)?;
-        Ok(unless_empty(rows.into_samples(&selection).in_file(&path)?, &path))
-    }
-
-    fn note_split(&mut self, train: usize, test: usize, method: &str) {
-        if let Some((window, stride)) = self.schema.reading.windows() {
-            self.notes.push(format!(
-                "a sample is a window of {window} rows with one label, and one starts every {stride}"
-            ));
-        }
-        self.notes
-            .push(format!("{train} samples are for training and {test} are held out ({method})"));
-    }
-
-    fn finish(self, train: OnceLock<Samples>, train_source: Option<Source>, test: Test) -> Dataset {
-        Dataset { schema: self.schema, train, train_source, test, notes: self.notes }
-    }
-}
-
-fn unless_empty(samples: Samples, path: &Path) -> Test {
-    if samples.is_empty() { Err(path.to_owned()) } else { Ok(samples) }
 }
 
 fn check(reading: &Reading) -> Result<(), Error> {
@@ -349,23 +176,4 @@ fn describe(pool: &Pool, source: &Source, reading: &Reading) -> Result<Schema, P
         header: pool.header.clone(),
         origin: Origin::Unknown,
     })
-}
-
-fn class_notes(classes: &[String], train: &Samples, test: &Samples) -> Vec<String> {
-    let mut notes = vec![format!("{} classes: {}", classes.len(), listed(classes))];
-    for (samples, consequence) in
-        [(train, "no training samples, so never learned"), (test, "no test samples")]
-    {
-        let counts = samples.class_counts(classes.len());
-        let absent: Vec<_> = classes
-            .iter()
-            .zip(counts)
-            .filter(|&(_, count)| count == 0)
-            .map(|(name, _)| name)
-            .collect();
-        if !absent.is_empty() {
-            notes.push(format!("{consequence}: {}", listed(absent)));
-        }
-    }
-    notes
 }

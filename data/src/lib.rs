@@ -15,7 +15,8 @@
 //!
 //! # Adding a data format
 //!
-//! Data flows one way: a path is located as `Source`s, each is read to a `Pool`, and pools are partitioned.
+//! Data flows one way: a path is located as `Source`s, each is read to a `Pool`, and `opening.rs` picks the
+//! rows for training and for testing.
 //!
 //! 1. Teach `Format` in `input.rs` the file's first bytes.
 //! 2. Write a reader from an `Input` to a `Pool`. Take lengths from a header with `Input::promised` and check counts
@@ -36,6 +37,7 @@ pub mod limits;
 mod locate;
 mod mnist;
 mod names;
+mod opening;
 mod partition;
 mod picture;
 mod pool;

@@ -7,7 +7,7 @@ use crate::limits;
 use crate::pool::Pool;
 use crate::samples::{Features, Samples, matrix};
 use crate::schema::{Reading, Schema};
-use crate::seen::{self, Seen};
+use crate::seen::Seen;
 use crate::split::{self, Split};
 
 const DEFAULT_TEST_FRACTION: f64 = 0.2;
@@ -42,7 +42,7 @@ impl Selection {
 impl Rows {
     pub fn new(pool: Pool, schema: &Schema) -> Result<Self, Problem> {
         let labels = pool.labels.as_classes(&schema.classes)?;
-        let hashes = seen::hashes(&pool.features);
+        let hashes = pool.features.hashes();
         Ok(Self { pool, labels, hashes, reading: schema.reading.clone() })
     }
 

@@ -1,6 +1,7 @@
 //! Samples in memory.
 
 use ndarray::{Array2, Axis, s};
+use rayon::prelude::*;
 
 use crate::schema::Schema;
 use crate::split;
@@ -44,6 +45,31 @@ impl Features {
         match self {
             Self::Pixels(pixels) => Self::Pixels(pixels.select(Axis(0), indices)),
             Self::Values(values) => Self::Values(values.select(Axis(0), indices)),
+        }
+    }
+
+    /// Each sample's hash, whatever text or file it came in. Saved models depend on it.
+    pub(crate) fn hashes(&self) -> Vec<u32> {
+        const LAYOUT: &str = "features are in standard layout";
+        let width = self.values();
+        match self {
+            Self::Pixels(pixels) => {
+                pixels.as_slice().expect(LAYOUT).par_chunks(width).map(crc32fast::hash).collect()
+            }
+            Self::Values(values) => {
+                let hash = |bytes: &mut Vec<[u8; 4]>, row: &[f32]| {
+                    bytes.clear();
+                    // Adding zero turns -0 into 0, as a spreadsheet does.
+                    bytes.extend(row.iter().map(|value| (value + 0.0).to_le_bytes()));
+                    crc32fast::hash(bytes.as_flattened())
+                };
+                values
+                    .as_slice()
+                    .expect(LAYOUT)
+                    .par_chunks(width)
+                    .map_init(Vec::new, hash)
+                    .collect()
+            }
         }
     }
 

@@ -9,8 +9,6 @@ use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::samples::Features;
-
 /// A filter has this many bits for each row while it is small, and thins out as the data grows.
 const MOST_BITS: usize = 32;
 const SMALL_BYTES: usize = 32 << 10;
@@ -29,13 +27,18 @@ pub struct Seen {
 }
 
 impl Seen {
-    /// Records one more training.
-    pub(crate) fn record(&mut self, train: Vec<u32>, test: &[u32]) {
-        let filter = Filter::of(train);
+    /// Records one more training. It has no test split until one is recorded.
+    pub(crate) fn record_training(&mut self, rows: Vec<u32>) {
+        let filter = Filter::of(rows);
         if !self.trained_on.contains(&filter) {
             self.trained_on.push(filter);
         }
-        self.tested_on = Some(fingerprint(test));
+        self.tested_on = None;
+    }
+
+    /// Records rows that are fit to be tested on whole.
+    pub(crate) fn record_test(&mut self, rows: &[u32]) {
+        self.tested_on = Some(fingerprint(rows));
     }
 
     /// Whether these are just the rows that the model was tested on, in any order.
@@ -51,26 +54,6 @@ impl Seen {
     /// Whether more of `rows` match training rows than new data would.
     pub(crate) fn overlaps(&self, rows: &[u32]) -> bool {
         self.trained_on.iter().any(|filter| filter.overlaps(rows))
-    }
-}
-
-/// Each row's hash, whatever text or file the row came in.
-pub fn hashes(features: &Features) -> Vec<u32> {
-    const LAYOUT: &str = "features are in standard layout";
-    let width = features.values();
-    match features {
-        Features::Pixels(pixels) => {
-            pixels.as_slice().expect(LAYOUT).par_chunks(width).map(crc32fast::hash).collect()
-        }
-        Features::Values(values) => {
-            let hash = |bytes: &mut Vec<[u8; 4]>, row: &[f32]| {
-                bytes.clear();
-                // Adding zero turns -0 into 0, as a spreadsheet does.
-                bytes.extend(row.iter().map(|value| (value + 0.0).to_le_bytes()));
-                crc32fast::hash(bytes.as_flattened())
-            };
-            values.as_slice().expect(LAYOUT).par_chunks(width).map_init(Vec::new, hash).collect()
-        }
     }
 }
 

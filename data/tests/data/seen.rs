@@ -63,11 +63,10 @@ fn training_data_alone_calibrates_but_is_tested_only_when_named() {
 
     let named = Dataset::open_for(training.schema(), None, Some(&train)).unwrap();
     assert_eq!(tested(&named), (0..600).collect());
-    assert_noted(&named, "too high");
-    assert_noted(
-        &Dataset::open(Some(&train), Some(&train), &Reading::default()).unwrap(),
-        "too high",
-    );
+    assert_noted(&named, "flatter");
+    let on_itself = Dataset::open(Some(&train), Some(&train), &Reading::default()).unwrap();
+    assert_noted(&on_itself, "flatter");
+    assert_refused(evaluate(&on_itself, &table(0..600), &folder).test(), "--test-data");
 }
 
 #[test]
@@ -114,6 +113,17 @@ fn fine_tuning_is_tested_on_rows_that_neither_training_saw() {
     assert!(tested(&second).is_disjoint(&trained) && tested(&second).len() == 200);
     assert_eq!(tested(&evaluate(&second, &table(200..1200), &folder)), tested(&second));
     assert!(tested(&evaluate(&second, &table(0..300), &folder)).is_disjoint(&trained));
+}
+
+#[test]
+fn rows_left_out_of_a_fine_tunings_test_stay_out() {
+    let reading = Reading { split_in_order: true, ..Reading::default() };
+    let (folder, first) = (Folder::new(), open_bytes(table(0..600), &reading).unwrap());
+    let rotated = table((360..600).chain(0..360));
+    let path = folder.write("rotated.csv", &rotated);
+    let second = Dataset::open_like(first.schema(), Some(&path), None).unwrap();
+    assert_eq!(tested(&second), (320..360).chain(560..600).collect());
+    assert_eq!(tested(&evaluate(&second, &rotated, &folder)), tested(&second));
 }
 
 #[test]
