@@ -19,14 +19,7 @@ fn describe(data: Option<PathBuf>) -> Result<(), Error> {
     let dataset = Dataset::open(data.as_deref(), None, &Reading::default())?;
     let (schema, train, test) = (dataset.schema(), dataset.train()?, dataset.test()?);
     dataset.notes().iter().for_each(|note| eprintln!("{note}"));
-    println!(
-        "{} and {} {} in classes {:?}, {:?}",
-        train.len(),
-        test.len(),
-        schema.shape,
-        schema.classes,
-        schema.origin
-    );
+    println!("{} and {} {} in classes {:?}", train.len(), test.len(), schema.shape, schema.classes);
     print!("{}", preview(&test.features, 0, &schema.shape));
     Ok(())
 }
