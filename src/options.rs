@@ -72,7 +72,7 @@ impl DataArgs {
                 "random samples (--data gives real ones)",
             ));
         }
-        Ok((self.open_for(model.schema())?.test()?.head(count), "test samples"))
+        Ok((self.open_for(model.schema())?.examples()?.head(count), "samples of the data"))
     }
 
     fn relabelled(&self, model: &Schema) -> Schema {

@@ -110,6 +110,11 @@ impl Dataset {
         self.0.test.as_ref().map_err(|path| Error::NothingUnseen(path.clone()))
     }
 
+    /// Samples for uses that score nothing, such as timing: the test samples if there are any.
+    pub fn examples(&self) -> Result<&Samples, Error> {
+        self.test().or_else(|_| self.train())
+    }
+
     /// What was read and what was decided, a line each, for the user to check.
     pub fn notes(&self) -> &[String] {
         &self.0.notes

@@ -18,6 +18,9 @@ pub const WIDTH: usize = 16_384;
 /// Weights and biases in a model.
 pub const PARAMETERS: usize = 1 << 26;
 
+/// Epochs of one training.
+pub const EPOCHS: usize = 100_000;
+
 /// Bytes in a file that is read whole and is not data: a model, a firmware image, a log or a dump.
 pub const FILE_BYTES: u64 = 512 << 20;
 

@@ -1,5 +1,7 @@
 //! Comparing what was observed with the host, value by value.
 
+use std::cell::LazyCell;
+
 use mulshift_data::Samples;
 use mulshift_export::{Buffer, Plan, Program};
 use mulshift_quantize::{Engine, Model, classify, reference};
@@ -19,6 +21,7 @@ const WITNESSES: usize = 128;
 /// One sample, kept whole so that explanations can be tested on it.
 #[derive(Clone, Debug)]
 pub(crate) struct Witness {
+    /// Padded to whole tiles.
     pub inputs: Vec<i8>,
     pub layers: Vec<Seen>,
 }
@@ -106,6 +109,7 @@ impl<'a> Host<'a> {
             tally.host_correct += usize::from(host_classes[row] == label as usize);
             tally.target_correct += usize::from(classes[row] == label as usize);
         }
+        let buffer = LazyCell::new(|| self.input_buffer(observed));
         for row in 0..observed.samples {
             let layers = observed.layers.iter().zip(&expected);
             let in_layers: usize =
@@ -122,9 +126,33 @@ impl<'a> Host<'a> {
             let kept = if in_layers > 0 { &mut tally.differing } else { &mut tally.agreeing };
             if kept.len() < WITNESSES {
                 let layers = observed.layers.iter().map(|evidence| evidence.sample(row)).collect();
-                kept.push(Witness { inputs: inputs.row(row).to_vec(), layers });
+                kept.push(Witness { inputs: self.whole_tiles(&buffer, row), layers });
             }
         }
+    }
+
+    /// The workspace up to the end of the inputs, as it is during a pass. Rows that a partial pass
+    /// leaves alone are still the previous pass's.
+    fn input_buffer(&self, observed: &Observed) -> Vec<i8> {
+        let Plan { inputs: buffer, batch, .. } = self.plan;
+        let mut bytes = vec![0; buffer.range().end];
+        for row in 0..*batch {
+            let sample =
+                (observed.first + row).checked_sub(if row < observed.samples { 0 } else { *batch });
+            let values = sample.into_iter().flat_map(|sample| self.inputs.row(sample));
+            values
+                .enumerate()
+                .for_each(|(index, &value)| bytes[buffer.offset_of(row, index)] = value);
+        }
+        bytes
+    }
+
+    /// One sample's inputs, and what a ragged last tile reads past them. Sound hardware multiplies
+    /// that by zeros, but hardware that mixes up weights does not.
+    fn whole_tiles(&self, buffer: &[i8], row: usize) -> Vec<i8> {
+        let Plan { inputs, tile, .. } = self.plan;
+        let value = |index| buffer.get(inputs.offset_of(row, index)).copied().unwrap_or(0);
+        (0..inputs.values.next_multiple_of(tile.rows)).map(value).collect()
     }
 
     fn layers(&self, inputs: ArrayView2<i8>, samples_so_far: usize) -> Vec<Array2<i8>> {

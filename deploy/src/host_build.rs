@@ -15,7 +15,6 @@ use crate::{
 };
 
 const DRIVER: &str = include_str!("host_build.c");
-const COMPARED_AT_ONCE: usize = 64;
 
 pub(crate) fn verify(program: &Program, samples: &Samples) -> Result<Verdict, Error> {
     if samples.is_empty() {
@@ -36,7 +35,7 @@ pub(crate) fn verify(program: &Program, samples: &Samples) -> Result<Verdict, Er
     let results = ArrayView2::<i8>::from_shape(shape, bytemuck::cast_slice(&results))
         .map_err(|_| Error::Compiler("the compiled model stopped early".into()))?;
     let mut findings = Findings::default();
-    for range in passes(samples.len(), COMPARED_AT_ONCE) {
+    for range in passes(samples.len(), program.plan().batch) {
         let rows = results.slice(s![range.clone(), ..]);
         let class =
             |row: ndarray::ArrayView1<i8>| u16::from_le_bytes([row[0] as u8, row[1] as u8]).into();

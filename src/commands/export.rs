@@ -55,7 +55,8 @@ impl Args {
             if self.format.is_empty() { program.default_formats() } else { self.format.clone() };
         if formats.contains(&Format::C) && self.data.are_given_for(model.schema()) {
             // The self-test stores the first test samples, or else patterns.
-            program = program.with_samples(&self.data.open_for(model.schema())?.test()?.features);
+            program =
+                program.with_samples(&self.data.open_for(model.schema())?.examples()?.features);
         }
         let folder = package::export(&program, &formats)?;
         folder.write(&self.output, &self.name)?;

@@ -53,21 +53,24 @@ impl Args {
         if let Some(target) = &target {
             mulshift_export::compile(&model, target, &self.plan.to_options())?;
         }
-        let test = dataset.test()?;
-        let (float_accuracy, int8_accuracy) = (float.accuracy(test), int8_accuracy(&model, test));
+        // Data that holds only training samples can calibrate a model, but not score it.
+        let test = dataset.test().ok();
+        let accuracies = test.map(|test| [float.accuracy(test), int8_accuracy(&model, test)]);
         write_file(&self.output, &model.to_bytes())?;
 
         let mut page = Page::default();
         page.facts("target", target.iter().map(describe::target))
             .fact("model", describe::model(&model));
         describe::data(&mut page, &dataset);
-        let (float, int8) = (percent(float_accuracy), percent(int8_accuracy));
+        let scores = accuracies.zip(test).map(|(accuracies, test)| {
+            let [float, int8] = accuracies.map(percent);
+            format!("{int8} in int8 against {float} in float, on {} samples", count(test.len()))
+        });
         page.facts("import", &notes)
             .fact("wrote", self.output.display())
-            .success(format!(
-                "{int8} in int8 against {float} in float, on {} samples",
-                count(test.len())
-            ))
+            .success(
+                scores.as_deref().unwrap_or("Quantized; the data has no unseen samples to score"),
+            )
             .next(format!(
                 "verify {} --target {}{}",
                 shell_word(&self.output),
@@ -75,9 +78,9 @@ impl Args {
                 self.data.repeated()
             ));
         let json = json!({
-            "float_accuracy": float_accuracy,
-            "int8_accuracy": int8_accuracy,
-            "samples": test.len(),
+            "float_accuracy": accuracies.map(|[float, _]| float),
+            "int8_accuracy": accuracies.map(|[_, int8]| int8),
+            "samples": test.map_or(0, Samples::len),
             "sizes": model.sizes(),
             "parameter_bytes": model.parameter_bytes(),
             "data": dataset.notes(),

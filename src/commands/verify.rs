@@ -175,7 +175,7 @@ impl Args {
             program_of(std::slice::from_ref(&log.manifest), model, target).with_context(file)?;
         let has_data = self.data.are_given_for(model.schema());
         let dataset = has_data.then(|| self.data.open_for(model.schema())).transpose()?;
-        let test = dataset.as_ref().map(Dataset::test).transpose()?;
+        let test = dataset.as_ref().map(Dataset::examples).transpose()?;
         let verdict = verify_log(&program, log, test).with_context(file)?;
         let ran = format!("the self-test's stored samples, as {} records them", file());
         Ok(Checked { machine: program.machine(), program, ran, verdict, dataset: None })

@@ -42,7 +42,7 @@ fn a_missing_cut_off_or_corrupt_model_is_refused_and_earlier_outputs_stay() {
 fn a_misfit_is_refused_before_training_with_the_excess_and_a_way_out() {
     let workspace = Workspace::new();
     for command in ["run", "train"] {
-        let arguments = format!("{command} --target zvt-32k --epochs 1000000 -o out");
+        let arguments = format!("{command} --target zvt-32k --epochs 100000 -o out");
         workspace.refused(&arguments, &["zvt-32k", "bytes over", "--max-bytes", "--target zvt"]);
     }
     assert_eq!(std::fs::read_dir(workspace.path("")).unwrap().count(), 0);
@@ -85,7 +85,7 @@ fn the_users_files_are_never_overwritten() {
         workspace.text("project/model.h") == "mine" && !workspace.path("project/model.c").exists()
     );
     workspace.write("project/model.safetensors", "mine");
-    workspace.refused("run --epochs 1000000 -o project", &["model.safetensors", "did not write"]);
+    workspace.refused("run --epochs 100000 -o project", &["model.safetensors", "did not write"]);
 
     // An output must not take the place of an input.
     let checkpoint = workspace.read("digits.safetensors");

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use fearless_simd::Level;
-use mulshift_data::{Samples, Schema, Shape};
+use mulshift_data::{Samples, Schema, Shape, limits};
 use mulshift_quantize::{Arithmetic, Epoch, FloatModel, Kernel};
 use rand::seq::SliceRandom;
 
@@ -99,7 +99,11 @@ impl<'a> Trainer<'a> {
     ) -> Result<Self, Error> {
         check_samples(schema, samples)?;
         let Recipe { epochs, batch_size, .. } = recipe;
-        ensure!((1..=u32::MAX as usize).contains(&epochs), "cannot train for {epochs} epochs");
+        ensure!(
+            (1..=limits::EPOCHS).contains(&epochs),
+            "cannot train for {epochs} epochs; the limit is 1 to {}",
+            limits::EPOCHS
+        );
         ensure!(
             (1..=LARGEST_BATCH).contains(&batch_size),
             "the batch size must be 1 to {LARGEST_BATCH}, not {batch_size}"

@@ -71,6 +71,9 @@ impl<'a> Record<'a> {
             run.results.iter().any(|result| result.crcs[layers] != checksum(&result.outputs));
         let mut results = run.results.as_slice();
         for pass in &run.passes {
+            if pass.samples > self.program.plan().batch {
+                return Err(Error::Unusable("it has a pass of more samples than a batch".into()));
+            }
             let first = first + run.results.len() - results.len();
             let results =
                 results.split_off(..pass.samples).expect("a run's passes hold its samples");

@@ -32,8 +32,6 @@ pub(super) struct Probe<'a> {
     start: Counters,
     /// The counters at each mark that this pass has reached.
     reached: Vec<Counters>,
-    /// The workspace as it was at the last layer's end.
-    workspace: Vec<u8>,
 }
 
 impl<'a> Probe<'a> {
@@ -60,7 +58,6 @@ impl<'a> Probe<'a> {
             cycle_limit: CYCLES_PER_PASS + CYCLES_PER_MAC * work as u64,
             start: Counters::default(),
             reached: Vec::new(),
-            workspace: Vec::new(),
         })
     }
 
@@ -73,7 +70,7 @@ impl<'a> Probe<'a> {
     pub fn run(&mut self, entry: u32, exit: Option<u32>) -> Result<(), Error> {
         self.machine.set_pc(entry);
         loop {
-            self.note_marks()?;
+            self.note_marks();
             let stop = self.machine.run(self.cycle_limit).map_err(Box::new)?;
             let pc = self.machine.pc();
             let how = match stop {
@@ -101,15 +98,11 @@ impl<'a> Probe<'a> {
         self.placement = Placement { weights, workspace };
     }
 
-    fn note_marks(&mut self) -> Result<(), Error> {
+    fn note_marks(&mut self) {
         while self.marks.get(self.reached.len()) == Some(&self.machine.pc()) {
             self.reached.push(self.machine.counters());
-            if self.reached.len() == self.marks.len() {
-                self.note_placement();
-                self.copy_workspace()?;
-            }
+            self.note_placement();
         }
-        Ok(())
     }
 
     pub fn workspace_address(&self) -> Result<u32, Error> {
@@ -120,13 +113,6 @@ impl<'a> Probe<'a> {
         })
     }
 
-    fn copy_workspace(&mut self) -> Result<(), Error> {
-        let bytes =
-            self.machine.read(self.workspace_address()?, self.plan.workspace.bytes as usize)?;
-        bytes.clone_into(&mut self.workspace);
-        Ok(())
-    }
-
     /// The classes that firmware has left at `address`.
     pub fn classes(&self, address: u32, samples: usize) -> Result<Vec<usize>, Error> {
         let (classes, _) = self.machine.read(address, 2 * samples)?.as_chunks();
@@ -135,13 +121,12 @@ impl<'a> Probe<'a> {
 
     /// The inputs and every layer's outputs, of `samples` samples from the `first`.
     pub fn end_pass(
-        &mut self,
+        &self,
         first: usize,
         samples: usize,
         classes: Option<Vec<usize>>,
     ) -> Result<Pass, Error> {
         match self.reached.len() {
-            _ if self.marks.is_empty() => self.copy_workspace()?,
             reached if reached == self.marks.len() => {}
             0 => return Err(Error::Unusable("the firmware never ran its kernel".into())),
             reached => {
@@ -157,11 +142,12 @@ impl<'a> Probe<'a> {
             layers: self.reached.array_windows().map(|&[before, after]| after - before).collect(),
             argmax: self.machine.counters() - kernel_end,
         });
-        let observed = Observed {
-            first,
-            classes,
-            ..Observed::in_workspace(self.plan, &self.workspace, samples)
-        };
+        // Each layer has a buffer of its own. Reading them only now suits a coprocessor that
+        // answers an instruction before it has done the work.
+        let workspace =
+            self.machine.read(self.workspace_address()?, self.plan.workspace.bytes as usize)?;
+        let observed =
+            Observed { first, classes, ..Observed::in_workspace(self.plan, workspace, samples) };
         Ok(Pass { observed, placement: self.placement, cost })
     }
 }

@@ -22,7 +22,9 @@ fn edited(from: &str, to: &str) -> Result<Verdict, Error> {
     let sources = rtl::design(&target).unwrap();
     assert!(sources.iter().any(|source| source.text.contains(from)), "the Verilog has no `{from}`");
     for source in sources {
-        fs::write(folder.path().join(source.name), source.text.replace(from, to)).unwrap();
+        // The partial sums have no bit to spare, and their overflow would be a second bug.
+        let widened = source.text.replace("15 + $clog2", "16 + $clog2");
+        fs::write(folder.path().join(source.name), widened.replace(from, to)).unwrap();
     }
     let (rtl, (program, samples)) =
         (Rtl::build(&target, Some(folder.path())).unwrap(), network(&target));
