@@ -21,6 +21,12 @@ pub const PARAMETERS: usize = 1 << 26;
 /// Epochs of one training.
 pub const EPOCHS: usize = 100_000;
 
+/// Nodes, tensors, names and attributes in an ONNX file, and tensors in a safetensors file.
+pub const GRAPH_PARTS: usize = 1 << 16;
+
+/// Values in the JSON of a model's file. A checkpoint has four for each column of a table.
+pub const HEADER_VALUES: usize = 5_000_000;
+
 /// Bytes in a file that is read whole and is not data: a model, a firmware image, a log or a dump.
 pub const FILE_BYTES: u64 = 512 << 20;
 

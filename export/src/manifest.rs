@@ -9,6 +9,9 @@ use crate::Options;
 
 const MARKER: &str = "mulshift-manifest ";
 const VERSION: u32 = 1;
+/// As much as a target file may have. Parsed JSON takes tens of times its text.
+const MAX_BYTES: usize = 1 << 20;
+const MAX_MANIFESTS: usize = 256;
 
 /// Everything but the model that is needed to compile a firmware's program again.
 ///
@@ -32,6 +35,9 @@ pub enum ManifestError {
     /// It is cut off or garbled.
     #[error("the firmware's manifest is damaged: {0}")]
     Damaged(String),
+    /// There are more than any firmware has models.
+    #[error("the firmware has more than the limit of {MAX_MANIFESTS} manifests")]
+    TooMany,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,7 +60,10 @@ impl Manifest {
     /// Each distinct manifest in an ELF file, a log or a memory dump. Firmware has one per model.
     pub fn find_all(bytes: &[u8]) -> Result<Vec<Self>, ManifestError> {
         let mut manifests = Vec::new();
-        for start in memchr::memmem::find_iter(bytes, &format!("{MARKER}{{")) {
+        for (index, start) in memchr::memmem::find_iter(bytes, &format!("{MARKER}{{")).enumerate() {
+            if index == MAX_MANIFESTS {
+                return Err(ManifestError::TooMany);
+            }
             let manifest = Self::parse(&bytes[start + MARKER.len()..])?;
             if !manifests.contains(&manifest) {
                 manifests.push(manifest);
@@ -71,7 +80,7 @@ impl Manifest {
     /// Reads the JSON object at the start of `bytes`.
     fn parse(bytes: &[u8]) -> Result<Self, ManifestError> {
         let damaged = |cause: &dyn fmt::Display| ManifestError::Damaged(cause.to_string());
-        let mut json = serde_json::Deserializer::from_slice(bytes);
+        let mut json = serde_json::Deserializer::from_slice(&bytes[..bytes.len().min(MAX_BYTES)]);
         let json = serde_json::Value::deserialize(&mut json).map_err(|error| damaged(&error))?;
         if let Some(version) = json["version"].as_u64().filter(|&found| found > VERSION.into()) {
             return Err(ManifestError::Newer(version.try_into().unwrap_or(u32::MAX)));

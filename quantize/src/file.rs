@@ -4,7 +4,7 @@ use std::path::Path;
 
 use mulshift_data::limits;
 
-use crate::error::Error;
+use crate::error::{Error, within_limit};
 
 /// The first bytes of an integer model file.
 pub(crate) const MODEL_MAGIC: &[u8; 8] = b"MULSHIFT";
@@ -65,4 +65,10 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
         return Err(Error::Limit { what: "bytes in a model's file", found, limit });
     }
     std::fs::read(path).map_err(Error::Io)
+}
+
+/// Refuses JSON with too many values: once parsed, each takes tens of times its text.
+pub(crate) fn check_json(text: &[u8]) -> Result<(), Error> {
+    let commas = text.iter().filter(|&&byte| byte == b',').count();
+    within_limit("values in a header", commas, limits::HEADER_VALUES)
 }

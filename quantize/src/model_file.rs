@@ -65,6 +65,7 @@ impl Model {
         let bytes = checked_body(bytes)?;
         let (body, used): (Body, _) =
             bincode::serde::borrow_decode_from_slice(bytes, encoding()).map_err(Error::corrupt)?;
+        file::check_json(body.description.as_bytes())?;
         if used != bytes.len() {
             return Err(Error::corrupt("bytes follow the last layer"));
         }

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use half::{bf16, f16};
+use mulshift_data::limits;
 use ndarray::{Array, Array1, Array2, ArrayD, Dimension};
 use safetensors::tensor::{Metadata, TensorView};
 use safetensors::{Dtype, SafeTensors};
 
-use crate::error::Error;
+use crate::error::{Error, within_limit};
+use crate::file;
 
 /// A parsed safetensors file.
 pub(crate) struct TensorFile<'a> {
@@ -17,6 +19,11 @@ pub(crate) struct TensorFile<'a> {
 
 impl<'a> TensorFile<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+        let header = header(bytes).unwrap_or_default();
+        file::check_json(header)?;
+        let tensors = header.split(|&byte| byte == b'"').filter(|word| word == b"data_offsets");
+        within_limit("tensors", tensors.count(), limits::GRAPH_PARTS)?;
+
         let explain = |error| match expected_length(bytes) {
             Some(expected) if expected > bytes.len() as u64 => {
                 Error::CutOff { expected, actual: bytes.len() as u64 }
@@ -67,11 +74,16 @@ pub(crate) fn floats(dtype: Dtype, bytes: &[u8]) -> Option<Vec<f32>> {
     }
 }
 
+/// The JSON that describes the tensors, if it is whole.
+fn header(bytes: &[u8]) -> Option<&[u8]> {
+    let (length, rest) = bytes.split_first_chunk()?;
+    rest.get(..usize::try_from(u64::from_le_bytes(*length)).ok()?)
+}
+
 /// The file's length according to as much of its header as there is.
 fn expected_length(bytes: &[u8]) -> Option<u64> {
-    let (length, rest) = bytes.split_first_chunk()?;
-    let length = u64::from_le_bytes(*length);
-    let data = match rest.get(..usize::try_from(length).ok()?) {
+    let length = u64::from_le_bytes(*bytes.first_chunk()?);
+    let data = match header(bytes) {
         Some(header) => serde_json::from_slice::<Metadata>(header).ok()?.data_len(),
         None => 0,
     };

@@ -9,8 +9,9 @@ pub mod samples;
 use std::path::Path;
 
 use self::element::Element;
-use crate::error::{Error, InFile, Problem};
+use crate::error::{Error, InFile, Problem, within};
 use crate::input::{Format, Input};
+use crate::limits;
 
 /// An array whose elements are still as the file stores them, in row-major order.
 pub struct Array {
@@ -42,6 +43,10 @@ impl Array {
                 "an array of shape {dims:?} holds no samples"
             )));
         }
+        // One of the values may yet turn out to be the label.
+        let values = dims[1..].iter().fold(1, |n: usize, &dim| n.saturating_mul(dim)) - 1;
+        within(dims[0], limits::SAMPLES, "samples")?;
+        within(values, limits::FEATURES, "values in a sample")?;
         let mut bytes = input.promised(
             dims.iter().fold(element.size as u64, |n, &dim| n.saturating_mul(dim as u64)),
         )?;

@@ -30,7 +30,6 @@ impl Array {
         transpose: bool,
     ) -> Result<Pool, Problem> {
         let samples = self.dims[0];
-        within(samples, limits::SAMPLES, "samples")?;
         within(self.width(), limits::FEATURES, "values in a sample")?;
         if self.element.is_text() {
             return Err(Problem::Unsuitable("its samples are text, not numbers".into()));
@@ -109,7 +108,6 @@ impl Array {
 
     /// One label a sample: a number, a string or a one-hot row.
     pub fn into_labels(self) -> Result<Labels, Problem> {
-        within(self.dims[0], limits::SAMPLES, "samples")?;
         let element = self.element;
         let mut labels = Labels::default();
         for (index, row) in self.bytes.chunks_exact(self.width() * element.size).enumerate() {

@@ -15,6 +15,8 @@ fn a_header_cannot_ask_for_memory_that_the_file_does_not_fill() {
     picture[29..33].copy_from_slice(&checksum.to_be_bytes());
     for (bytes, cause) in [
         (idx(&[1 << 31; 3], &[]), "limit"),
+        (idx(&[1500, 1025, 1024], &[]), "values in a sample"),
+        (idx(&[limits::SAMPLES + 1, 1, 1], &[]), "100000000 samples"),
         (idx(&[1 << 20, 64, 64], &[]), "cut off"),
         (gzip(&idx(&[1 << 20, 64, 64], &[])), "limit"),
         (npy("<f8", "False", "(18446744073709551615, 9)", []), "limit"),

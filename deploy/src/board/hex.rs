@@ -3,6 +3,9 @@
 /// A memory, with `None` for bytes that the file leaves unknown.
 pub(super) type Image = Vec<Option<u8>>;
 
+/// Room for a word of 65,536 bits, the most that Verilog tools must support, and its underscores.
+const MAX_WORD_TEXT: usize = 1 << 15;
+
 /// The first `limit` bytes of the memory. A word's width is that of its digits, and the byte at the
 /// lowest address is its least significant.
 pub(super) fn parse(text: &str, limit: usize) -> Result<Image, String> {
@@ -26,6 +29,9 @@ pub(super) fn parse(text: &str, limit: usize) -> Result<Image, String> {
                 index =
                     usize::from_str_radix(address, 16).map_err(|_| refuse("is not an address"))?;
                 continue;
+            }
+            if token.len() > MAX_WORD_TEXT {
+                return Err(refuse("is wider than any memory's word"));
             }
             let word =
                 word(token).ok_or_else(|| refuse("is not a word of whole hexadecimal bytes"))?;
@@ -83,6 +89,7 @@ mod tests {
     fn damage_is_named_by_line() {
         assert!(parse("0102\n03", 8).unwrap_err().starts_with("line 2: \"03\" is not as wide"));
         assert!(parse("\n\nhello", 8).unwrap_err().starts_with("line 3"));
+        assert!(parse(&"00".repeat(MAX_WORD_TEXT), 8).unwrap_err().contains("is wider than"));
         assert_eq!(parse("@ffffffffffffffff 00 00", 8).unwrap(), []);
     }
 }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, iter::Peekable, str::FromStr, vec};
 
 use mulshift_hardware::Core;
 
-use crate::{Manifest, ManifestError};
+use crate::{MAX_BATCH, Manifest, ManifestError};
 
 /// One complete self-test.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -201,7 +201,8 @@ impl<'a> Lines<'a> {
 
     fn run(&mut self) -> Result<Run, LogError> {
         let (count, samples_crc) = self.read("samples", |words| {
-            Some((words.number().filter(|&count: &usize| count > 0)?, words.key("crc")?.hex()?))
+            let count = words.number().filter(|count| (1..=MAX_BATCH).contains(count))?;
+            Some((count, words.key("crc")?.hex()?))
         })?;
         let (mut results, mut passes) = (Vec::new(), Vec::new());
         while results.len() < count {

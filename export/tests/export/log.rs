@@ -1,6 +1,7 @@
 //! Reading the self-test's log as terminals and debuggers really save it.
 
 use mulshift_data::Features;
+use mulshift_export::Manifest;
 use mulshift_export::selftest::{self, Cost, Log, LogError, Reply};
 
 const LOG: &str = r#"mulshift-manifest {"version":1,"model":"0000beef","target":"scalar","options":{"name":"model","batch":2,"reserve":0}}
@@ -91,4 +92,14 @@ fn requests_and_replies_are_as_documented() {
     let reply = b"mulshift retry\r\nmulshift ready 32\r\n";
     assert_eq!((Reply::ready(reply), Reply::parse(reply).unwrap()), (Some(32), Reply::Retry));
     assert!((0..reply.len()).all(|end| Reply::ready(&reply[..end]).is_none()));
+}
+
+#[test]
+fn outsized_parts_are_refused_before_they_are_read() {
+    let padded = LOG.replacen('{', &format!("{{\"more\":[{}0],", "0,".repeat(1 << 20)), 1);
+    assert!(matches!(parse(&padded), Err(LogError::Manifest(_))));
+    let too_many = parse(&LOG.replace("samples 3", "samples 4097"));
+    assert!(matches!(too_many, Err(LogError::Garbled { expected: "samples", .. })));
+    let manifests = Manifest::find_all(LOG.repeat(257).as_bytes());
+    assert!(manifests.unwrap_err().to_string().contains("limit of 256 manifests"));
 }

@@ -60,6 +60,8 @@ pub(super) struct Chain {
     layers: Vec<FloatLayer>,
     /// Steps at the input or after a ReLU, which only the next layer can absorb.
     pending: Vec<Affine>,
+    /// Steps since the last layer. Each costs a pass over a layer's weights.
+    steps: usize,
 }
 
 impl Chain {
@@ -78,6 +80,7 @@ impl Chain {
             step.fold_before(&mut layer)?;
         }
         self.layers.push(layer);
+        self.steps = 0;
         Ok(())
     }
 
@@ -86,10 +89,11 @@ impl Chain {
     }
 
     pub fn affine(&mut self, step: Affine) -> Result<(), Error> {
+        self.steps += 1;
+        ensure!(self.steps <= 16, "too many steps come between two layers");
         match self.layers.last_mut() {
             Some(layer) if !layer.relu => step.fold_after(layer),
             _ => {
-                ensure!(self.pending.len() < 8, "too many steps come between two layers");
                 self.pending.push(step);
                 Ok(())
             }

@@ -3,6 +3,7 @@
 mod chain;
 mod normalization;
 mod onnx;
+mod onnx_census;
 mod onnx_file;
 mod order;
 mod outputs;

@@ -7,6 +7,7 @@ use ndarray::{Array1, Array2, Ix2};
 use prost::Message;
 
 use super::chain::{Affine, Chain};
+use super::onnx_census;
 use super::onnx_file::{Floats, Graph, ModelProto, Node, TensorReader};
 use crate::error::{Error, ensure};
 use crate::float::FloatLayer;
@@ -35,6 +36,7 @@ pub(super) fn read(
     bytes: &[u8],
     folder: Option<&Path>,
 ) -> Result<(Vec<FloatLayer>, Vec<String>), Error> {
+    onnx_census::check(bytes)?;
     let damaged = |error| Error::corrupt(format!("it is cut off or damaged ONNX ({error})"));
     let graph = ModelProto::decode(bytes).map_err(damaged)?.graph;
     let graph = graph.ok_or_else(|| Error::corrupt("it begins like ONNX but has no graph"))?;

@@ -1,4 +1,5 @@
 //! The few messages of `onnx.proto` that a dense network needs, and their tensors' values.
+//! `onnx_census` must know each one that holds a list.
 
 use std::collections::HashMap;
 use std::path::{Component, Path};
@@ -10,6 +11,8 @@ use safetensors::Dtype;
 
 use crate::error::{Error, ensure, within_limit};
 use crate::{file, tensors};
+
+const MAX_RANK: usize = 8;
 
 #[derive(Message)]
 pub(super) struct ModelProto {
@@ -132,8 +135,16 @@ impl<'a> TensorReader<'a> {
             16 => Dtype::BF16,
             _ => return Ok(None),
         };
+        within_limit("dimensions of a tensor", tensor.dims.len(), MAX_RANK)?;
         let values = if !tensor.external.is_empty() {
-            tensors::floats(dtype, self.external(tensor)?)
+            let read = self.values_read;
+            let bytes = self.external(tensor)?;
+            within_limit(
+                "parameters",
+                read + bytes.len() / (dtype.bitsize() / 8),
+                limits::PARAMETERS,
+            )?;
+            tensors::floats(dtype, bytes)
         } else if !tensor.raw.is_empty() {
             tensors::floats(dtype, &tensor.raw)
         } else if dtype == Dtype::F32 {
@@ -146,7 +157,6 @@ impl<'a> TensorReader<'a> {
         };
         let values = values.expect("a float type");
         self.values_read += values.len();
-        within_limit("parameters", self.values_read, limits::PARAMETERS)?;
 
         let shape: Vec<usize> = tensor.dims.iter().map(|&dim| dim as usize).collect();
         let misfit = |_| Error::corrupt(format!("the tensor {:?} misfits its shape", tensor.name));
@@ -168,6 +178,9 @@ impl<'a> TensorReader<'a> {
         let path = folder.join(location);
         if !self.files.contains_key(location) {
             let bytes = file::read(&path).map_err(|error| error.in_file(&path))?;
+            // One file can go by many names.
+            let total = bytes.len() + self.files.values().map(Vec::len).sum::<usize>();
+            within_limit("bytes in the weights' files", total, limits::FILE_BYTES as usize)?;
             self.files.insert(location.to_owned(), bytes);
         }
         let bytes = &self.files[location];

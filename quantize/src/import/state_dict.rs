@@ -63,6 +63,8 @@ pub(super) fn read(file: &TensorFile) -> Result<Vec<Module>, Error> {
         keys.entry(module).or_default().insert(part, key);
     }
     within_limit("modules", keys.len(), 2 * limits::LAYERS + 1)?;
+    let sizes = file.tensors.values().map(|tensor| tensor.shape().iter().product::<usize>());
+    within_limit("parameters", sizes.sum(), limits::PARAMETERS)?;
     let modules = keys.iter().map(|(name, parts)| module(file, name, parts));
     let mut modules = modules.collect::<Result<Vec<_>, _>>()?;
     modules.sort_by_cached_key(|module| (module.family(), module.numbers()));

@@ -5,6 +5,7 @@ mod engines;
 mod evaluation;
 mod files;
 mod import;
+mod outsized;
 mod quantizing;
 mod state_dicts;
 
