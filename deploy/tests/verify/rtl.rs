@@ -47,8 +47,8 @@ fn each_bug_in_the_verilog_is_named() {
             "Signedness is wrong: weights are multiplied as unsigned.",
         ),
         (
-            ": exact[31:0];",
-            ": {{12{exact[19]}}, exact[19:0]};",
+            "values[32*c+:32] = value;",
+            "values[32*c+:32] = {{12{value[19]}}, value[19:0]};",
             "The accumulator is too narrow: it wraps at 20 bits.",
         ),
         (

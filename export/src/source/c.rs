@@ -5,8 +5,8 @@ use mulshift_data::{Features, Shape};
 use mulshift_hardware::Systolic;
 
 use super::{
-    Sources,
     literal::{self, Language},
+    render::Sources,
 };
 use crate::{File, Program, kernel::zvt, selftest};
 

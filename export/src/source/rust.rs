@@ -2,7 +2,7 @@
 
 use minijinja::context;
 
-use super::{Sources, literal::Language};
+use super::{literal::Language, render::Sources};
 use crate::{File, Program};
 
 pub(crate) fn files(program: &Program) -> Vec<File> {

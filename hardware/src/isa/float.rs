@@ -1,6 +1,6 @@
 //! The scalar floating-point instructions: RV32F and Zfbfmin.
 
-use super::{Row, operand::*, row::instructions};
+use super::{operand::*, row::instructions};
 
 /// The floating-point destination.
 pub const FD: Operand = Operand::new(Syntax::Float, RD.pieces);
@@ -60,8 +60,4 @@ instructions! {
         FcvtBf16S "fcvt.bf16.s" 0x4480_0053 [FD, FS1, RM];
         FcvtSBf16 "fcvt.s.bf16" 0x4060_0053 [FD, FS1, RM];
     }
-}
-
-pub(super) fn rows() -> Vec<Row> {
-    Float::rows()
 }

@@ -19,13 +19,15 @@ pub use compressed::is_compressed;
 pub use float::Float;
 pub use names::{FLOAT_REGISTERS, INTEGER_REGISTERS};
 use operand::{Operand, Syntax};
-pub use row::Row;
 pub use scalar::Scalar;
 pub use systolic::Systolic;
 pub use vector::Vector;
 pub use zvt::Zvt;
 
 use crate::Target;
+
+/// A row of a target's table.
+pub type Row = row::Row<Op>;
 
 /// An operation, grouped by the unit that executes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,10 +78,17 @@ pub struct Isa {
 impl Isa {
     /// The table for `target`, with its encodings.
     pub fn new(target: &Target) -> Self {
-        let mut rows = scalar::rows(target.core);
-        rows.extend(target.systolic.iter().flat_map(systolic::rows));
+        fn widened<O>(rows: Vec<row::Row<O>>, unit: fn(O) -> Op) -> impl Iterator<Item = Row> {
+            rows.into_iter().map(move |row| row.map(unit))
+        }
+        let mut rows: Vec<_> = widened(scalar::rows(target.core), Op::Scalar).collect();
+        if let Some(array) = &target.systolic {
+            rows.extend(widened(systolic::rows(array), Op::Systolic));
+        }
         if let Some(engine) = &target.zvt {
-            rows.extend([zvt::rows(engine), float::rows(), vector::rows()].into_iter().flatten());
+            rows.extend(widened(zvt::rows(engine), Op::Zvt));
+            rows.extend(widened(Float::rows(), Op::Float));
+            rows.extend(widened(vector::rows(), Op::Vector));
         }
         let by_mnemonic = rows.iter().map(|row| row.mnemonic.to_string()).zip(0..).collect();
         Self { rows, by_mnemonic }

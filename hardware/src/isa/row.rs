@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::{
-    Op,
-    operand::{Operand, Syntax},
-};
+use super::operand::{Operand, Syntax};
 
 /// One instruction: its name, its fixed bits and its operands in assembly order.
+///
+/// Each unit's table has its own kind of `Op`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Row {
+pub struct Row<Op> {
     /// What the machines match on.
     pub op: Op,
     /// Its name in assembly.
@@ -22,7 +21,7 @@ pub struct Row {
     pub operands: Cow<'static, [Operand]>,
 }
 
-impl Row {
+impl<Op> Row<Op> {
     /// A row whose mask follows from its operands.
     pub fn new(
         op: Op,
@@ -33,6 +32,12 @@ impl Row {
         let operands = operands.into();
         let mask = operands.iter().fold(!0, |mask, operand| mask & !operand.mask());
         Self { op, mnemonic: mnemonic.into(), bits, mask, operands }
+    }
+
+    /// The same row, with its operation as part of a wider set.
+    pub(super) fn map<Wider>(self, widen: impl Fn(Op) -> Wider) -> Row<Wider> {
+        let Self { op, mnemonic, bits, mask, operands } = self;
+        Row { op: widen(op), mnemonic, bits, mask, operands }
     }
 
     /// The operands that assembly writes.
@@ -68,9 +73,9 @@ macro_rules! instructions {
         }
 
         impl $name {
-            fn rows() -> Vec<$crate::isa::Row> {
-                vec![$($crate::isa::Row::new(
-                    $crate::isa::Op::$name(Self::$op),
+            pub(super) fn rows() -> Vec<$crate::isa::row::Row<Self>> {
+                vec![$($crate::isa::row::Row::new(
+                    Self::$op,
                     $mnemonic,
                     $bits,
                     const { &$operands as &[$crate::isa::operand::Operand] },

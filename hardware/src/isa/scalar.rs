@@ -1,6 +1,9 @@
 //! The integer instructions: RV32I, Zicsr, Zifencei, M, A and Zbb.
 
-use super::{Op, Row, operand::*, row::instructions};
+use super::{
+    operand::*,
+    row::{Row, instructions},
+};
 use crate::Core;
 
 const R: [Operand; 3] = [RD, RS1, RS2];
@@ -132,8 +135,8 @@ impl Scalar {
     }
 }
 
-pub(super) fn rows(core: Core) -> Vec<Row> {
+pub(super) fn rows(core: Core) -> Vec<Row<Scalar>> {
     let mut rows = Scalar::rows();
-    rows.retain(|row| matches!(row.op, Op::Scalar(op) if op.only_on().is_none_or(|c| c == core)));
+    rows.retain(|row| row.op.only_on().is_none_or(|only| only == core));
     rows
 }

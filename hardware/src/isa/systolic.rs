@@ -1,6 +1,9 @@
 //! The systolic coprocessor's instructions. The target file supplies the opcode and funct7.
 
-use super::{Op, Row, operand::*, row::instructions};
+use super::{
+    operand::*,
+    row::{Row, instructions},
+};
 
 /// The coprocessor does not look at a register field whose xd, xs1 or xs2 bit is clear.
 const fn unused(field: Operand) -> Operand {
@@ -19,12 +22,12 @@ instructions! {
     }
 }
 
-pub(super) fn rows(array: &crate::Systolic) -> Vec<Row> {
+pub(super) fn rows(array: &crate::Systolic) -> Vec<Row<Systolic>> {
     let crate::Funct7 { sparam, lybuf, lwbuf, matmul, sybuf, swait } = array.funct7;
     let mut rows = Systolic::rows();
     for (row, funct7) in rows.iter_mut().zip([sparam, lybuf, lwbuf, matmul, sybuf, swait]) {
         row.bits |= u32::from(funct7) << 25 | u32::from(array.opcode);
     }
-    rows.retain(|row| array.is_queued() || row.op != Op::Systolic(Systolic::Swait));
+    rows.retain(|row| array.is_queued() || row.op != Systolic::Swait);
     rows
 }

@@ -1,6 +1,9 @@
 //! The Zvt v0.4 instructions, and the `mset*` words that Coral used before it.
 
-use super::{Op, Row, operand::*, row::instructions};
+use super::{
+    operand::*,
+    row::{Row, instructions},
+};
 use crate::MsetEncodings;
 
 /// The tile of `vtzero`.
@@ -47,7 +50,7 @@ instructions! {
     }
 }
 
-pub(super) fn rows(engine: &crate::Zvt) -> Vec<Row> {
+pub(super) fn rows(engine: &crate::Zvt) -> Vec<Row<Zvt>> {
     let rows = Zvt::rows();
     match engine.mset_encodings {
         MsetEncodings::Current => rows,
@@ -55,13 +58,13 @@ pub(super) fn rows(engine: &crate::Zvt) -> Vec<Row> {
     }
 }
 
-fn earlier(row: Row) -> Row {
+fn earlier(row: Row<Zvt>) -> Row<Zvt> {
     match row.op {
-        Op::Zvt(Zvt::Msetmtype) => Row { bits: 0x8200_7057, ..row },
-        Op::Zvt(Zvt::Msettn) => Row { bits: 0x8400_7057, ..row },
-        Op::Zvt(Zvt::Msettm) => Row { bits: 0x8410_7057, ..row },
-        Op::Zvt(Zvt::Msettk) => Row { bits: 0x8420_7057, ..row },
-        Op::Zvt(Zvt::Msetmtypei) => Row::new(row.op, row.mnemonic, 0x8430_7057, &EARLIER_TYPE),
+        Zvt::Msetmtype => Row { bits: 0x8200_7057, ..row },
+        Zvt::Msettn => Row { bits: 0x8400_7057, ..row },
+        Zvt::Msettm => Row { bits: 0x8410_7057, ..row },
+        Zvt::Msettk => Row { bits: 0x8420_7057, ..row },
+        Zvt::Msetmtypei => Row::new(row.op, row.mnemonic, 0x8430_7057, &EARLIER_TYPE),
         _ => row,
     }
 }

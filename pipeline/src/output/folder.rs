@@ -6,7 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{OutputError, PendingFile, Staged, at, ledger::Ledger, parent};
+use super::{
+    file::{OutputError, PendingFile, Staged, at, parent},
+    ledger::Ledger,
+};
 
 /// Holds the ledgers, the lock and files that are not yet complete.
 const STATE: &str = ".mulshift";

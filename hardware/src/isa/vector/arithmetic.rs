@@ -1,7 +1,7 @@
 //! The vector unit's arithmetic: each operation's mnemonic, funct6 and forms.
 
-use super::{Vector, form::*};
-use crate::isa::{Op, Row};
+use super::form::*;
+use crate::isa::row::Row;
 
 /// Declares an enum for each family of operations, and `rows()` with a [`Row`] for every form.
 macro_rules! families {
@@ -12,15 +12,17 @@ macro_rules! families {
             pub enum $name {
                 $(#[doc = concat!("`", $stem, "`")] $op,)+
             }
-        )+
 
-        pub(super) fn rows() -> impl Iterator<Item = Row> {
-            const TABLE: &[(Vector, &str, u32, &[Form])] =
-                &[$($((Vector::$name($name::$op), $stem, $funct6, &$forms),)+)+];
-            TABLE.iter().flat_map(|&(op, stem, funct6, forms)| {
-                forms.iter().map(move |form| form.row(Op::Vector(op), stem, funct6))
-            })
-        }
+            impl $name {
+                pub(super) fn rows() -> impl Iterator<Item = Row<Self>> {
+                    const TABLE: &[($name, &str, u32, &[Form])] =
+                        &[$(($name::$op, $stem, $funct6, &$forms)),+];
+                    TABLE.iter().flat_map(|&(op, stem, funct6, forms)| {
+                        forms.iter().map(move |form| form.row(op, stem, funct6))
+                    })
+                }
+            }
+        )+
     };
 }
 

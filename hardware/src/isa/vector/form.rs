@@ -1,9 +1,9 @@
 //! The forms in which one vector operation is encoded, such as `.vv`, `.vx` and `.vi`.
 
 use crate::isa::{
-    Op, Row,
     float::{FD, FS1},
     operand::*,
+    row::Row,
 };
 
 /// `v0.t`, or nothing for an unmasked instruction.
@@ -34,7 +34,7 @@ impl Form {
         Self(suffix, self.1 | if reads_v0 { 0 } else { 1 << 25 }, operands)
     }
 
-    pub fn row(self, op: Op, stem: &str, funct6: u32) -> Row {
+    pub fn row<Op>(self, op: Op, stem: &str, funct6: u32) -> Row<Op> {
         Row::new(op, format!("{stem}{}", self.0), funct6 << 26 | self.1 | 0x57, self.2)
     }
 }

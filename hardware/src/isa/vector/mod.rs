@@ -11,7 +11,7 @@ pub use arithmetic::{FixedPoint, Floating, Integer, Mask, Permutation, Reduction
 pub use form::{SIMM5, VM};
 pub use transfer::{Addressing, Transfer};
 
-use super::{Op, Row, operand::*};
+use super::{operand::*, row::Row};
 
 /// An instruction of the vector unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,12 +52,18 @@ const fn upper_type(pieces: &'static [(u32, u32, u32)]) -> Operand {
 const SETVLI: &[Operand] = &[RD, RS1, SEW, LMUL, VTA, VMA, upper_type(&[(28, 3, 0)])];
 const SETIVLI: &[Operand] = &[RD, UIMM5, SEW, LMUL, VTA, VMA, upper_type(&[(28, 2, 0)])];
 
-pub(super) fn rows() -> Vec<Row> {
+pub(super) fn rows() -> Vec<Row<Vector>> {
     let mut rows = vec![
-        Row::new(Op::Vector(Vector::Setvli), "vsetvli", 0x0000_7057, SETVLI),
-        Row::new(Op::Vector(Vector::Setivli), "vsetivli", 0xc000_7057, SETIVLI),
-        Row::new(Op::Vector(Vector::Setvl), "vsetvl", 0x8000_7057, &[RD, RS1, RS2]),
+        Row::new(Vector::Setvli, "vsetvli", 0x0000_7057, SETVLI),
+        Row::new(Vector::Setivli, "vsetivli", 0xc000_7057, SETIVLI),
+        Row::new(Vector::Setvl, "vsetvl", 0x8000_7057, &[RD, RS1, RS2]),
     ];
-    rows.extend(arithmetic::rows().chain(transfer::rows()));
+    rows.extend(Integer::rows().map(|row| row.map(Vector::Integer)));
+    rows.extend(FixedPoint::rows().map(|row| row.map(Vector::FixedPoint)));
+    rows.extend(Reduction::rows().map(|row| row.map(Vector::Reduction)));
+    rows.extend(Mask::rows().map(|row| row.map(Vector::Mask)));
+    rows.extend(Permutation::rows().map(|row| row.map(Vector::Permutation)));
+    rows.extend(Floating::rows().map(|row| row.map(Vector::Floating)));
+    rows.extend(transfer::rows().into_iter().map(|row| row.map(Vector::Transfer)));
     rows
 }

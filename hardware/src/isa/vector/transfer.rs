@@ -1,7 +1,7 @@
 //! Vector loads and stores, whose mnemonics and words are built from a few fields.
 
-use super::{VM, Vector};
-use crate::isa::{Op, Row, operand::*};
+use super::form::VM;
+use crate::isa::{operand::*, row::Row};
 
 /// How a vector load or store finds its addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,7 +35,7 @@ pub struct Transfer {
 
 impl Transfer {
     /// The row whose mnemonic ends in `name` and whose word has `bits` in mop, vm and lumop.
-    fn row(self, name: String, bits: u32) -> Row {
+    fn row(self, name: String, bits: u32) -> Row<Self> {
         let operands: &'static [Operand] = match self.addressing {
             Addressing::Unit | Addressing::FaultOnlyFirst => &[VD, BASE, VM],
             Addressing::Strided => &[VD, BASE, RS2, VM],
@@ -45,11 +45,11 @@ impl Transfer {
         let (start, opcode) = if self.store { ("vs", 0x27) } else { ("vl", 0x07) };
         let width = [0, 5, 6][self.size.ilog2() as usize];
         let bits = u32::from(self.fields - 1) << 29 | bits | width << 12 | opcode;
-        Row::new(Op::Vector(Vector::Transfer(self)), format!("{start}{name}.v"), bits, operands)
+        Row::new(self, format!("{start}{name}.v"), bits, operands)
     }
 }
 
-pub(super) fn rows() -> Vec<Row> {
+pub(super) fn rows() -> Vec<Row<Transfer>> {
     use Addressing::*;
     let mut rows = Vec::new();
     for (store, size) in

@@ -1,21 +1,6 @@
 //! The files of each format.
 
-use crate::{ExportError, Format, Program, hex, npz, source};
-
-/// One file of an export.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct File {
-    /// Its path inside the export's folder, with `/` between the parts.
-    pub path: String,
-    /// Its contents.
-    pub bytes: Vec<u8>,
-}
-
-impl File {
-    pub(crate) fn new(path: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { path: path.into(), bytes: bytes.into() }
-    }
-}
+use crate::{ExportError, File, Format, Program, hex, npz, source};
 
 impl Program {
     /// The files of one format. No two formats have a path in common.
