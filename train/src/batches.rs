@@ -61,6 +61,9 @@ impl<'a> Source<'a> {
     /// One batch of the samples at `rows`, which are not warped.
     pub fn plain_batch(&self, rows: impl Iterator<Item = usize>) -> Result<Batch> {
         let rows: Vec<_> = rows.collect();
+        if let Inputs::Images(images, _) = &self.inputs {
+            prefetch(images, &rows);
+        }
         self.batch(&rows, |at, out| match &self.inputs {
             Inputs::Converted(inputs) => out.copy_from_slice(row_of(inputs, rows[at])),
             Inputs::Images(images, _) => {
@@ -95,6 +98,13 @@ impl<'a> Source<'a> {
             labels: rows.iter().map(|&row| self.labels[row]).collect(),
         })
     }
+}
+
+/// Reads a byte of each cache line. Nothing waits for these reads, so many are under way at once,
+/// whereas converting the scattered images would wait for memory one image after another.
+fn prefetch(images: &Array2<u8>, rows: &[usize]) {
+    let lines = rows.iter().flat_map(|&row| row_of(images, row).iter().step_by(64));
+    std::hint::black_box(lines.fold(0, |all, byte| all ^ byte));
 }
 
 fn row_of<T>(matrix: &Array2<T>, row: usize) -> &[T] {
