@@ -29,7 +29,7 @@ pub struct Directed {
 /// given the target's largest multiplier.
 type Case = (&'static str, &'static str, Style, fn(&mut Layer, u16));
 
-const CASES: [Case; 7] = [
+const CASES: [Case; 8] = [
     ("ties", "results halfway between two outputs, with both signs", Style::Ties, |_, _| ()),
     (
         "extremes",
@@ -47,6 +47,7 @@ const CASES: [Case; 7] = [
         Style::Ties,
         shift_0,
     ),
+    ("wide-sums", "accumulators of each width from 17 to 32 bits", Style::Random, wide_sums),
     ("shift-31", "accumulators that fill 32 bits, on and beside ties", Style::Random, shift_31),
     (RAGGED, "two layers whose sizes end inside a tile", Style::Random, |_, _| ()),
 ];
@@ -107,6 +108,13 @@ fn shift_0(layer: &mut Layer, _: u16) {
     for (column, edge) in (1..layer.outputs()).zip(edges) {
         layer.weights.column_mut(column).fill(0);
         layer.bias[column] = edge;
+    }
+}
+
+fn wide_sums(layer: &mut Layer, _: u16) {
+    layer.requantize = Requantize { mul: 1, shift: 17, relu: false };
+    for (column, bias) in layer.bias.iter_mut().enumerate() {
+        *bias = (if column % 2 == 0 { 3 } else { -3 }) << (14 + column % 16);
     }
 }
 

@@ -1,5 +1,7 @@
 //! Columns that measure nothing, and would give the label away in training and then be missing in use.
 
+use std::ops::RangeInclusive;
+
 use itertools::Itertools;
 
 use super::layout::Layout;
@@ -25,6 +27,27 @@ pub fn restates(layout: &Layout, at: usize, label: usize) -> bool {
     (stem(at) == stem(label) || is_text() && has_several_labels())
         && pairs().map(|pair| pair.0).all_unique()
         && pairs().map(|pair| pair.1).all_unique()
+}
+
+/// The run of columns that ends with `label`, if together they are one label in one-hot form.
+pub fn one_hot(layout: &Layout, label: usize) -> Option<RangeInclusive<usize>> {
+    let bits = |at: usize| {
+        let bit = |cell: &str| match cell.to_ascii_lowercase().as_str() {
+            "0" | "0.0" | "0,0" | "false" => Some(0),
+            "1" | "1.0" | "1,0" | "true" => Some(1),
+            _ => None,
+        };
+        layout.column(at).map(bit).collect::<Option<Vec<usize>>>()
+    };
+    // A few rows can look like that by chance.
+    let mut ones = bits(label).filter(|bits| bits.len() >= 20 && bits.contains(&0))?;
+    for first in (0..label).rev() {
+        ones.iter_mut().zip(bits(first)?).for_each(|(ones, bit)| *ones += bit);
+        if ones.iter().all(|&ones| ones >= 1) {
+            return ones.iter().all(|&ones| ones == 1).then_some(first..=label);
+        }
+    }
+    None
 }
 
 /// Says what a column is if it keeps track of rows instead of measuring something. Tables are often sorted by class.

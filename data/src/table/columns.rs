@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::bookkeeping::{bookkeeping, restates};
+use super::bookkeeping::{bookkeeping, one_hot, restates};
 use super::layout::{LABEL_NAMES, Layout};
 use crate::error::{Problem, listed, quoted};
 use crate::schema::{Reading, Schema, Shape, unnamed_column};
@@ -37,6 +37,15 @@ impl Columns {
             Some(wanted) => (find(wanted)?, "as --label says"),
             None => default_label(layout, &features).ok_or_else(no_features)?,
         };
+        let is_guess = reading.label.is_none() && named_label(names, label..=label).is_none();
+        if let Some(run) = one_hot(layout, label).filter(|_| is_guess) {
+            return Err(Problem::Unsuitable(format!(
+                "its columns {} look like one label in one-hot form, and each gives the others \
+                 away; merge them into one column of class names, or choose one with --label and \
+                 --ignore the rest",
+                listed(&names[run])
+            )));
+        }
         let mut notes = vec![format!("the label is {}, {reason}", quoted(&names[label]))];
         features.retain(|&at| {
             if at == label || kept.contains(&at) {

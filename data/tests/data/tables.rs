@@ -214,6 +214,25 @@ fn a_second_form_of_the_label_is_not_a_feature() {
 }
 
 #[test]
+fn a_one_hot_label_is_not_taken_for_features() {
+    let table = |header: &str, last: fn(usize) -> bool| {
+        let row = |i| {
+            format!(
+                "{}.5,{},{},{}\n",
+                i * 7 % 11,
+                u8::from(i % 3 == 0),
+                u8::from(i % 3 == 1),
+                u8::from(last(i))
+            )
+        };
+        read(format!("{header}\n{}", (0..30).map(row).collect::<String>()))
+    };
+    assert_refused(table("x,idle,run,walk", |i| i % 3 == 2), "one-hot");
+    assert_eq!(columns(&table("x,red,green,sold", |i| i % 2 == 0).unwrap()).len(), 3);
+    assert_eq!(columns(&table("x,red,green,label", |i| i % 3 == 2).unwrap()).len(), 3);
+}
+
+#[test]
 fn a_models_label_may_be_named_anew_but_is_never_a_feature() {
     let (folder, dataset) = (Folder::new(), read("x,state\n1,a\n2,b\n3,a\n").unwrap());
     let path = folder.write("new.csv", "truth,x\nb,7\n");

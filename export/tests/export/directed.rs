@@ -49,6 +49,6 @@ fn odd_targets_have_every_case_too() {
         target.multiplier_bits = bits;
         let array = target.systolic.as_mut().unwrap();
         (array.rows, array.columns, array.signed_multiplier) = (side, side, signed);
-        assert_eq!(directed_vectors(&target).unwrap().len(), 7);
+        assert_eq!(directed_vectors(&target).unwrap().len(), 8);
     }
 }
