@@ -129,6 +129,21 @@ mod tests {
     }
 
     #[test]
+    fn an_output_is_the_product_rounded_once() {
+        // ±101 × 3 / 8 is ±37.875.
+        let stage = Requantize { mul: 3, shift: 3, relu: false };
+        assert_eq!([101, -101].map(|acc| stage.apply(acc, Rounding::HalfUp)), [38, -38]);
+        assert_eq!([101, -101].map(|acc| stage.apply(acc, Rounding::Floor)), [37, -38]);
+    }
+
+    #[test]
+    fn rules_print_as_target_files_spell_them() {
+        for rounding in Rounding::ALL {
+            assert_eq!(toml::Value::from(rounding.to_string()).try_into(), Ok(rounding));
+        }
+    }
+
+    #[test]
     fn outputs_saturate_and_relu_stops_at_zero() {
         let stage = |relu| Requantize { mul: u16::MAX, shift: 0, relu };
         assert_eq!(stage(false).apply(i32::MAX, Rounding::HalfUp), 127);

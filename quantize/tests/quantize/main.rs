@@ -7,6 +7,7 @@ mod files;
 mod import;
 mod outsized;
 mod quantizing;
+mod scales;
 mod state_dicts;
 
 use std::fmt::Debug;
