@@ -8,7 +8,7 @@ use mulshift_quantize::{
     synthetic::{self, Style},
 };
 
-fn model(sizes: &[usize]) -> Model {
+pub fn model(sizes: &[usize]) -> Model {
     synthetic::model(sizes, Style::Random, Rounding::HalfUp, 1)
 }
 
@@ -16,11 +16,11 @@ fn default_network() -> Model {
     model(&[784, 64, 32, 32, 32, 10])
 }
 
-fn build(model: &Model, target: &str, options: Options) -> Result<Program, ExportError> {
+pub fn build(model: &Model, target: &str, options: Options) -> Result<Program, ExportError> {
     compile(model, &Target::load(target).unwrap(), &options)
 }
 
-fn misfit(model: &Model, target: &str, options: Options) -> Misfit {
+pub fn misfit(model: &Model, target: &str, options: Options) -> Misfit {
     match build(model, target, options) {
         Err(ExportError::Misfit(misfit)) => misfit,
         other => panic!("{:?}", other.map(|program| program.plan().batch)),

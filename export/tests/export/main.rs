@@ -5,4 +5,5 @@ mod files;
 mod fit;
 mod hex;
 mod log;
+mod plan;
 mod zvt;
