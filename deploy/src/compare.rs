@@ -57,7 +57,8 @@ impl Tally {
         for (kept, more) in
             [(&mut self.differing, later.differing), (&mut self.agreeing, later.agreeing)]
         {
-            kept.extend(more.into_iter().take(WITNESSES - kept.len()));
+            kept.extend(more);
+            kept.truncate(WITNESSES);
         }
         self
     }
@@ -212,5 +213,24 @@ impl<'a> Host<'a> {
                 .enumerate()
                 .find_map(in_layer)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tallies_add_up_and_keep_the_earliest_evidence() {
+        let tally = |n: usize| Tally {
+            checksums: n,
+            first: Some(Mismatch::new(Stage::Layer, n as u32, 0)),
+            differing: vec![Witness { inputs: vec![n as i8], layers: Vec::new() }; WITNESSES - 1],
+            ..Tally::default()
+        };
+        let both = tally(5).then(tally(3));
+        assert_eq!((both.checksums, both.first), (8, tally(5).first));
+        let last = both.differing[WITNESSES - 2..].iter().map(|witness| witness.inputs[0]);
+        assert_eq!(last.collect::<Vec<_>>(), [5, 3]);
     }
 }

@@ -8,15 +8,18 @@ use mulshift_export::{
     Program,
     selftest::{self, Log},
 };
-use mulshift_hardware::{Rounding, Target};
+use mulshift_hardware::{Core, Rounding, Target};
 use mulshift_machine::{Elf, Machine};
 use mulshift_quantize::Model;
 
 use crate::{assert_cause, network, preset};
 
 /// What the self-test prints on a board that computes `model`, with weights of this CRC.
-fn log(program: &Program, model: &Model, samples: &Samples, weights_crc: u32) -> String {
-    let mut text = format!("{}\nmulshift dtcm 131072 needed 65536\n", program.manifest());
+pub fn log(program: &Program, model: &Model, samples: &Samples, weights_crc: u32) -> String {
+    let mut text = format!("{}\n", program.manifest());
+    if program.target().core != Core::Portable {
+        text += "mulshift dtcm 131072 needed 65536\n";
+    }
     writeln!(text, "mulshift weights at 90000000 crc {weights_crc:08x}").unwrap();
     writeln!(
         text,
@@ -41,12 +44,12 @@ fn log(program: &Program, model: &Model, samples: &Samples, weights_crc: u32) ->
     )
 }
 
-fn check_log(program: &Program, text: &str, test: &Samples) -> Result<Verdict, Error> {
+pub fn check_log(program: &Program, text: &str, test: &Samples) -> Result<Verdict, Error> {
     verify_log(program, &Log::parse(text.as_bytes())?, Some(test))
 }
 
 /// The program, its test split, and the log of a board that computes the model after `change`.
-fn board(change: impl Fn(&Model) -> Model, weights_intact: bool) -> (Program, Samples, String) {
+pub fn board(change: impl Fn(&Model) -> Model, weights_intact: bool) -> (Program, Samples, String) {
     let (program, test) = network(&preset("systolic"));
     let crc = selftest::weights_crc(&program) ^ u32::from(!weights_intact);
     let text = log(&program, &change(program.model()), &test.head(32), crc);
@@ -130,7 +133,7 @@ fn a_log_is_explained_from_its_checksums() {
 }
 
 /// The DTCM after the program's own firmware has run on `machine`.
-fn dtcm(program: &Program, samples: &Samples, machine: &Target) -> Vec<u8> {
+pub fn dtcm(program: &Program, samples: &Samples, machine: &Target) -> Vec<u8> {
     let mulshift_data::Features::Pixels(pixels) = samples.head(program.plan().batch).features
     else {
         unreachable!()

@@ -4,6 +4,7 @@ mod board;
 mod faulty;
 mod machines;
 mod rtl;
+mod verdicts;
 
 use mulshift_data::Samples;
 use mulshift_deploy::Verdict;

@@ -83,5 +83,7 @@ fn other_cycles_fail_our_verilog_but_not_the_users() {
     let (ours, theirs) = (on(Accelerator::OwnRtl(&same)), on(Accelerator::UserRtl(&faster)));
     assert!(ours.passed() && theirs.passed());
     assert!(theirs.cost.unwrap().cycles_per_sample() < ours.cost.unwrap().cycles_per_sample());
-    assert_eq!(on(Accelerator::OwnRtl(&faster)).first_mismatch.unwrap().stage, Stage::Cycles);
+    let mistimed = on(Accelerator::OwnRtl(&faster));
+    assert_cause(&mistimed, "The RTL and its timing model disagree.");
+    assert_eq!(mistimed.first_mismatch.unwrap().stage, Stage::Cycles);
 }
