@@ -51,10 +51,15 @@ impl Pool {
     /// Checks the samples against what `model` takes, and turns flat rows into its pixels or the reverse.
     pub fn conform(mut self, model: &Schema) -> Result<Self, Problem> {
         let wanted = match (&model.shape, model.reading.windows()) {
-            (Shape::Table { columns, .. }, Some(_)) => {
+            (shape, None) => shape.clone(),
+            (Shape::Table { columns, window }, Some((rows, _))) if *window == rows => {
                 Shape::Table { columns: columns.clone(), window: 1 }
             }
-            (shape, _) => shape.clone(),
+            (shape, Some((rows, _))) => {
+                return Err(Problem::Unsuitable(format!(
+                    "it would be cut into windows of {rows} rows, but the model takes {shape}"
+                )));
+            }
         };
         let misfit = |detail| {
             Problem::Unsuitable(format!(

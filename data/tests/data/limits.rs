@@ -78,3 +78,12 @@ fn damaged_files_give_an_error_or_whole_finite_samples() {
         }
     }
 }
+
+#[test]
+fn a_window_that_contradicts_the_models_shape_is_refused() {
+    for window in [1, 3] {
+        let mut model = Schema::numbered(Shape::unnamed(2, window), 2);
+        model.reading.window = Some(2);
+        assert_refused(parse_inputs(&b"1,2\n".repeat(6), &model), "windows of 2 rows, but");
+    }
+}
