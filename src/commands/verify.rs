@@ -157,7 +157,7 @@ impl Args {
         let ran = match on_host {
             true => "the exported C, built and run on this computer".into(),
             false => {
-                format!("{} on the simulated {} {hardware}", file(), machine.name).trim_end().into()
+                format!("{} on the simulated machine {} {hardware}", file(), machine.name).trim_end().into()
             }
         };
         Ok(Checked {

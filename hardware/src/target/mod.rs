@@ -193,7 +193,7 @@ impl fmt::Display for Target {
             (Core::Portable, ..) => return write!(f, "any processor, {}", self.rounding),
             (_, Some(array), _) => {
                 let variant = if array.is_queued() { "queued" } else { "blocking" };
-                write!(f, "E203 with a {}×{} {variant} array", array.rows, array.columns)?;
+                write!(f, "E203 with the {}×{} {variant} array", array.rows, array.columns)?;
             }
             (_, _, Some(zvt)) => write!(f, "Coral NPU with {0}×{0} Zvt tiles", zvt.te)?,
             _ => write!(f, "E203 with no accelerator")?,
