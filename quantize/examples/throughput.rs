@@ -5,7 +5,7 @@
 //! ```
 //!
 //! The weights are random. Successive calls take successive batches of 10,000 samples, so the
-//! processor cannot learn one batch's zeros by heart.
+//! processor cannot learn one batch's zeros by heart. Dense samples have none, so a few serve.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let seconds = rest.first().map_or(Ok(0.5), |seconds| seconds.parse())?;
 
     let model = synthetic::model(&sizes, Style::Random, Rounding::HalfUp, 0);
-    let samples = batch.max(10_000);
+    let samples = batch.max(if kind == "dense" { 64 } else { 10_000 });
     let inputs = match (kind.as_str(), sizes[0]) {
         ("mnist", 784) => {
             let mnist = Dataset::open(None, None, &Reading::default())?;

@@ -60,6 +60,11 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn add(self, a: __m256i, b: __m256i) -> __m256i {
+        unsafe { _mm256_add_epi32(a, b) }
+    }
+
+    #[inline(always)]
     unsafe fn load(self, from: *const i8) -> __m256i {
         unsafe { _mm256_loadu_si256(from.cast()) }
     }

@@ -84,6 +84,11 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn add(self, a: __m512i, b: __m512i) -> __m512i {
+        unsafe { _mm512_add_epi32(a, b) }
+    }
+
+    #[inline(always)]
     unsafe fn load(self, from: *const i8) -> __m512i {
         unsafe { _mm512_loadu_si512(from.cast()) }
     }

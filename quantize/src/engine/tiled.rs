@@ -37,6 +37,8 @@ pub(super) trait Simd: Copy + Send + Sync {
 
     fn splat(self, group: i32) -> Self::Vector;
 
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+
     /// # Safety
     /// A whole vector must be readable at `from`.
     unsafe fn load(self, from: *const i8) -> Self::Vector;
@@ -314,9 +316,8 @@ impl<S: Simd, const ROWS: usize> Tiles<'_, S, ROWS> {
             vectors
         };
 
-        let mut sums = [load(bias); ROWS];
         let next_tile = rows[0].as_ptr().wrapping_add(ROWS * rows[0].len());
-        for &group in list {
+        let step = |sums: &mut [[S::Vector; VECTORS]; ROWS], group: u32| {
             if ROWS > 2 && VECTORS == 4 {
                 let ahead = next_tile.wrapping_add(ROWS * group as usize);
                 // SAFETY: a prefetch never faults.
@@ -331,6 +332,24 @@ impl<S: Simd, const ROWS: usize> Tiles<'_, S, ROWS> {
                     *sum = simd.dot::<WIDE>(*sum, inputs, weights);
                 }
             }
+        };
+
+        let (mut sums, mut list) = ([load(bias); ROWS], list);
+        if ROWS == 1 {
+            // One sample's sums wait for each other, so each half of the list gets its own.
+            let mut others = [[simd.splat(0); VECTORS]; ROWS];
+            let (front, back) = list.split_at(list.len() / 2);
+            for (&a, &b) in front.iter().zip(back) {
+                step(&mut sums, a);
+                step(&mut others, b);
+            }
+            list = &back[front.len()..];
+            for (sum, other) in sums[0].iter_mut().zip(others[0]) {
+                *sum = simd.add(*sum, other);
+            }
+        }
+        for &group in list {
+            step(&mut sums, group);
         }
 
         simd.finish_tile(sums, &layer.stage, &mut outputs[first..], layer.stride);
