@@ -156,9 +156,9 @@ impl Args {
         });
         let ran = match on_host {
             true => "the exported C, built and run on this computer".into(),
-            false => {
-                format!("{} on the simulated machine {} {hardware}", file(), machine.name).trim_end().into()
-            }
+            false => format!("{} on the simulated machine {} {hardware}", file(), machine.name)
+                .trim_end()
+                .into(),
         };
         Ok(Checked {
             verdict: verdict.with_context(file)?,

@@ -153,8 +153,10 @@ impl<'r, 'a> Top<'r, 'a> {
             (Some(true), None) => fullest.or_else(|| all.clone().find(full)),
             (_, None) => fullest,
             (_, Some(model)) => {
-                let is_the_models =
-                    |&at: &usize| self.rows[at].iter().eq(model.header.iter().map(String::as_str));
+                let is_the_models = |&at: &usize| {
+                    let row = &self.rows[at];
+                    span(row) > 0 && names(row, span(row).max(model.header.len())) == model.header
+                };
                 all.clone().take(FEW_ROWS).find(is_the_models).or(fullest)
             }
         };

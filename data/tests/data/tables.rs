@@ -233,6 +233,18 @@ fn a_one_hot_label_is_not_taken_for_features() {
 }
 
 #[test]
+fn a_header_that_looks_like_data_is_found_again_although_its_names_were_tidied() {
+    let rows = (0..40).map(|i| format!("{}.5,{},{}\n", i, i % 3, i % 2));
+    let folder = Folder::new();
+    let path = folder.write("table.csv", format!("1,1,7\n{}", rows.collect::<String>()));
+    let reading = Reading { header: Some(true), ..Reading::default() };
+    let trained = Dataset::open(Some(&path), None, &reading).unwrap();
+    assert_eq!(columns(&trained), ["1", "1 (2)"]);
+    let again = Dataset::open_for(trained.schema(), Some(&path), None).unwrap();
+    assert_eq!(again.test().unwrap(), trained.test().unwrap());
+}
+
+#[test]
 fn a_models_label_may_be_named_anew_but_is_never_a_feature() {
     let (folder, dataset) = (Folder::new(), read("x,state\n1,a\n2,b\n3,a\n").unwrap());
     let path = folder.write("new.csv", "truth,x\nb,7\n");
