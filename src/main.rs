@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod files;
 mod options;
 mod ui;
 

@@ -1,13 +1,9 @@
 //! Groups of options that several commands take.
 
-use std::{
-    borrow::Cow,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{borrow::Cow, path::PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use mulshift_data::{Dataset, Origin, Reading, Samples, Schema, limits};
+use anyhow::Result;
+use mulshift_data::{Dataset, Origin, Reading, Samples, Schema};
 use mulshift_export::Options;
 use mulshift_hardware::parse_size;
 use mulshift_quantize::{Model, synthetic};
@@ -180,22 +176,4 @@ impl PlanArgs {
 /// The samples that `--limit` leaves.
 pub fn first(samples: &Samples, limit: Option<u32>) -> Cow<'_, Samples> {
     limit.map_or(Cow::Borrowed(samples), |limit| Cow::Owned(samples.head(limit as usize)))
-}
-
-/// Refuses an output that would take the place of one of the command's own inputs.
-pub fn keep_apart<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    let same =
-        inputs.into_iter().any(|input| same_file::is_same_file(input, output).unwrap_or(false));
-    ensure!(!same, "{} is also an input, and writing it would destroy that", output.display());
-    Ok(())
-}
-
-/// A whole file that an option names, such as firmware or a log.
-pub fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let cannot = || format!("cannot read {}", path.display());
-    let metadata = fs::metadata(path).with_context(cannot)?;
-    ensure!(metadata.is_file(), "{} is a folder or a device, not a file", path.display());
-    let (size, limit) = (metadata.len(), limits::FILE_BYTES);
-    ensure!(size <= limit, "{} has {size} bytes, and the limit is {limit}", path.display());
-    fs::read(path).with_context(cannot)
 }

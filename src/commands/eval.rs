@@ -15,7 +15,8 @@ use serde_json::json;
 
 use super::{Outcome, describe};
 use crate::{
-    options::{DataArgs, keep_apart},
+    files::keep_apart,
+    options::DataArgs,
     ui::{Page, Table, count, percent, shell_word},
 };
 

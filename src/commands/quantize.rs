@@ -12,7 +12,8 @@ use super::{
     float_model::{ImportArgs, Opened},
 };
 use crate::{
-    options::{DataArgs, PlanArgs, ReadingArgs, keep_apart},
+    files::keep_apart,
+    options::{DataArgs, PlanArgs, ReadingArgs},
     ui::{Page, Progress, count, percent, shell_word},
 };
 

@@ -15,7 +15,8 @@ use serde_json::json;
 
 use super::{Outcome, describe, ladder::Ladder};
 use crate::{
-    options::{DataArgs, PlanArgs, first, keep_apart, read_file},
+    files::{keep_apart, read_file},
+    options::{DataArgs, PlanArgs, first},
     ui::{Page, Progress, shell_word},
 };
 

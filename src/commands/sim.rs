@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::{Outcome, describe, variables::VariableArgs};
 use crate::{
-    options::{keep_apart, read_file},
+    files::{keep_apart, read_file},
     ui::{Page, Progress, Table, count, percent, shell_word},
 };
 

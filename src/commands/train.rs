@@ -9,7 +9,7 @@ use super::{
     training::{Trained, TrainingArgs},
 };
 use crate::{
-    options::keep_apart,
+    files::keep_apart,
     ui::{Progress, count, percent, shell_word},
 };
 

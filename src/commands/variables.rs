@@ -7,7 +7,7 @@ use mulshift_machine::{Elf, Machine, Symbol};
 use mulshift_pipeline::output::write_file;
 use serde_json::{Map, Value, json};
 
-use crate::{options::read_file, ui::Page};
+use crate::{files::read_file, ui::Page};
 
 /// Values of one variable that the page shows; `--json` has them all.
 const SHOWN: usize = 64;

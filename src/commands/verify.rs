@@ -16,7 +16,8 @@ use serde_json::json;
 
 use super::{Outcome, describe};
 use crate::{
-    options::{DataArgs, PlanArgs, first, read_file},
+    files::read_file,
+    options::{DataArgs, PlanArgs, first},
     ui::{self, Page, Progress, count, percent, shell_word},
 };
 
