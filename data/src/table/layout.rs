@@ -217,9 +217,11 @@ fn span(row: &[Cow<str>]) -> usize {
     row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
 }
 
+/// The commonest span. Rows of nothing but odd white space have no say, so rows with data have columns.
 fn usual_span(rows: &[Row]) -> usize {
     rows.iter()
         .map(|row| span(row))
+        .filter(|&span| span > 0)
         .counts()
         .into_iter()
         .max_by_key(|&(span, count)| (count, span))

@@ -1,4 +1,4 @@
-use mulshift_data::{Shape, parse_inputs};
+use mulshift_data::{Schema, Shape, parse_inputs};
 
 use crate::*;
 
@@ -242,6 +242,12 @@ fn a_header_that_looks_like_data_is_found_again_although_its_names_were_tidied()
     assert_eq!(columns(&trained), ["1", "1 (2)"]);
     let again = Dataset::open_for(trained.schema(), Some(&path), None).unwrap();
     assert_eq!(again.test().unwrap(), trained.test().unwrap());
+}
+
+#[test]
+fn rows_of_odd_white_space_do_not_leave_a_table_without_columns() {
+    let model = Schema::numbered(Shape::Image { height: 2, width: 2 }, 2);
+    assert_refused(parse_inputs(b"2\r\x0c\r: ( 0\r\x0c\r: (", &model), "line");
 }
 
 #[test]
