@@ -142,6 +142,7 @@ impl Blocks {
                 self.race(at, spent, limit, &mut hart.x, Dtcm::<true> { base, bytes, flags })
             };
             let event = match pause {
+                Pause::After(Event::Jump(target)) if self.spins(at, target) => None,
                 Pause::After(event) => Some(event),
                 Pause::Miss => load_elsewhere(&self.slots[at].operation, &mut hart.x, memory),
                 Pause::Before => None,
@@ -158,6 +159,12 @@ impl Blocks {
         hart.pc = mark.pc;
         hart.instructions += instructions;
         uncounted
+    }
+
+    /// Whether a `jalr` has only jumped to itself. The slow path repeats it, and sees the endless loop.
+    fn spins(&self, at: usize, target: u32) -> bool {
+        let Operation { op, rd, .. } = self.slots[at].operation;
+        (op, rd, target) == (Scalar::Jalr, SINK, self.marks[at].pc)
     }
 
     /// The inner loop: follows known exits from slot `at` until `spent` reaches `limit`.

@@ -121,9 +121,13 @@ fn the_software_interrupt_comes_before_the_timer() {
 
 #[test]
 fn waiting_for_nothing_is_idle() {
-    for source in
-        ["end: j end", "nop; end: beqz zero, end", "wfi", "li t0, 0x80; csrw mie, t0; wfi"]
-    {
+    for source in [
+        "end: j end",
+        "nop; end: beqz zero, end",
+        "la t0, end; end: jr t0",
+        "wfi",
+        "li t0, 0x80; csrw mie, t0; wfi",
+    ] {
         assert_eq!(e203(source).run(u64::MAX), Ok(Stop::Idle), "{source}");
     }
 }
