@@ -6,6 +6,7 @@
 //!
 //! The weights are random. Successive calls take successive batches of 10,000 samples, so the
 //! processor cannot learn one batch's zeros by heart. Dense samples have none, so a few serve.
+//! They are from 0 to 127 like pixels, or `signed` like a table's.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -18,7 +19,7 @@ use mulshift_quantize::{Engine, reference};
 use ndarray::{Array2, Axis, s};
 use rand::{RngExt, SeedableRng};
 
-const USAGE: &str = "usage: throughput SIZES BATCH THREADS mnist|dense [SECONDS]";
+const USAGE: &str = "usage: throughput SIZES BATCH THREADS mnist|dense|signed [SECONDS]";
 
 /// Calls are timed in windows of at least this many seconds.
 const WINDOW: f64 = 0.01;
@@ -31,16 +32,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     let seconds = rest.first().map_or(Ok(0.5), |seconds| seconds.parse())?;
 
     let model = synthetic::model(&sizes, Style::Random, Rounding::HalfUp, 0);
-    let samples = batch.max(if kind == "dense" { 64 } else { 10_000 });
+    let samples = batch.max(if kind == "mnist" { 10_000 } else { 64 });
     let inputs = match (kind.as_str(), sizes[0]) {
         ("mnist", 784) => {
             let mnist = Dataset::open(None, None, &Reading::default())?;
             let images = model.conversion().convert(&mnist.test()?.features);
             images.select(Axis(0), &Vec::from_iter((0..samples).map(|i| i % images.nrows())))
         }
-        ("dense", width) => {
+        ("dense" | "signed", width) => {
+            let least = if kind == "dense" { 0 } else { i8::MIN };
             let mut rng = rand_pcg::Pcg64::seed_from_u64(0);
-            Array2::from_shape_simple_fn((samples, width), || rng.random_range(0..=127))
+            Array2::from_shape_simple_fn((samples, width), || rng.random_range(least..=127))
         }
         _ => return Err(USAGE.into()),
     };

@@ -1,14 +1,8 @@
 //! The fast engine: chooses a kernel and shares samples among threads.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-#[cfg(target_arch = "x86_64")]
-mod avx512;
 mod portable;
 #[cfg(target_arch = "x86_64")]
-mod stage;
-#[cfg(target_arch = "x86_64")]
-mod tiled;
+mod x86;
 
 use std::ops::Range;
 
@@ -17,17 +11,21 @@ use rayon::prelude::*;
 
 use crate::model::Model;
 
-/// Samples that go through the layers together, so that their values stay in the cache.
-const BLOCK: usize = 100;
+/// Samples that go through the layers together, so that their values stay in the cache. It is a
+/// whole number of tiles.
+const BLOCK: usize = 96;
 
 /// With fewer multiply-accumulates than this, waking another thread costs more than it saves.
 const WORTH_SHARING: usize = 8 << 20;
 
 /// The instructions that an [`Engine`] uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Kernel {
     /// AVX-512 with VNNI.
     Avx512Vnni,
+    /// AVX2 with AVX-VNNI.
+    AvxVnni,
     /// AVX2.
     Avx2,
     /// Plain Rust, written for the compiler to vectorise.
@@ -36,12 +34,13 @@ pub enum Kernel {
 
 impl Kernel {
     /// Every kernel, fastest first.
-    pub const ALL: [Self; 3] = [Self::Avx512Vnni, Self::Avx2, Self::Portable];
+    pub const ALL: [Self; 4] = [Self::Avx512Vnni, Self::AvxVnni, Self::Avx2, Self::Portable];
 
     /// The name in reports and in `MULSHIFT_SIMD`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Avx512Vnni => "avx512-vnni",
+            Self::AvxVnni => "avx-vnni",
             Self::Avx2 => "avx2",
             Self::Portable => "portable",
         }
@@ -57,11 +56,13 @@ impl Kernel {
         match self {
             Self::Portable => Some(Box::new(portable::Portable::new(model))),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => Some(Box::new(tiled::Tiled::new(avx2::Avx2::detect()?, model))),
+            Self::Avx2 => Some(x86::network(x86::Avx2::<false>::detect()?, model)),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512Vnni => Some(Box::new(tiled::Tiled::new(avx512::Avx512::detect()?, model))),
+            Self::AvxVnni => Some(x86::network(x86::Avx2::<true>::detect()?, model)),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512Vnni => Some(x86::network(x86::Avx512::detect()?, model)),
             #[cfg(not(target_arch = "x86_64"))]
-            Self::Avx2 | Self::Avx512Vnni => None,
+            _ => None,
         }
     }
 }

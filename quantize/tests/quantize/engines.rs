@@ -17,7 +17,10 @@ fn assert_kernels_agree(model: &Model, inputs: ArrayView2<i8>, case: &str) {
     for engine in Kernel::ALL.into_iter().filter_map(|kernel| Engine::with_kernel(model, kernel)) {
         let kernel = engine.kernel();
         assert_eq!(engine.trace(inputs), expected, "{kernel:?}, {case}");
-        assert_eq!(Some(&engine.run(inputs)), expected.last(), "{kernel:?}, {case}");
+        // Successive calls take the weights in opposite orders.
+        for _ in 0..2 {
+            assert_eq!(Some(&engine.run(inputs)), expected.last(), "{kernel:?}, {case}");
+        }
     }
 }
 
@@ -40,6 +43,46 @@ fn kernels_equal_the_reference_on_random_shapes() {
             column *= i8::from(rng.random_ratio(1, 8));
         }
         assert_kernels_agree(&model, inputs.view(), &format!("seed {seed}"));
+    }
+}
+
+#[test]
+fn kernels_equal_the_reference_on_wide_layers_with_any_share_of_zeros() {
+    let widths = [65, 67, 97, 128, 130, 193, 256, 257, 300, 385, 513];
+    for seed in 0..120 {
+        let rng = &mut Pcg64::seed_from_u64(seed);
+        let sizes = [(); 3].map(|()| *widths.choose(rng).unwrap());
+        let rounding = *[Rounding::HalfUp, Rounding::HalfEven].choose(rng).unwrap();
+        let model = synthetic::model(&sizes, Style::Random, rounding, seed);
+        let live = *[0.0, 0.02, 0.2, 0.6, 1.0].choose(rng).unwrap();
+        let silence = |bias: i32| if rng.random_bool(live) { bias } else { -(1 << 30) };
+        let model = model.with_layers(|layers| layers[0].bias.mapv_inplace(silence)).unwrap();
+
+        // The share changes within a batch, and some batches turn negative part of the way.
+        let samples = *[1, 1, 2, 3, 7, 15].choose(rng).unwrap();
+        let mut inputs = Array2::zeros((samples, sizes[0]));
+        for mut sample in inputs.rows_mut() {
+            let share = *[0.0, 0.02, 0.1, 0.1, 0.3, 1.0].choose(rng).unwrap();
+            sample.map_inplace(|it| {
+                *it = i8::from(rng.random_bool(share)) * rng.random_range(1..=127)
+            });
+        }
+        if seed % 4 == 0 {
+            inputs[[rng.random_range(0..samples), rng.random_range(0..sizes[0])]] = -1;
+        }
+        assert_kernels_agree(&model, inputs.view(), &format!("seed {seed}"));
+    }
+}
+
+#[test]
+fn an_input_among_zeros_is_noticed_wherever_it_is() {
+    for width in [65, 127, 260, 324] {
+        let model = synthetic::table_model(&[width, 20], Style::Random, Rounding::HalfUp, 4);
+        for (input, value) in (0..width).flat_map(|it| [(it, 127), (it, -128)]) {
+            let mut inputs = Array2::zeros((3, width));
+            inputs[[input % 3, input]] = value;
+            assert_kernels_agree(&model, inputs.view(), &format!("{value} at {input} of {width}"));
+        }
     }
 }
 
@@ -140,9 +183,9 @@ fn tied_models_separate_every_pair_of_rules() {
 #[test]
 fn one_negative_input_among_dense_samples_is_noticed() {
     let model = synthetic::table_model(&[100, 70], Style::Random, Rounding::HalfUp, 2);
-    for sample in 0..13 {
-        let mut inputs = Array2::from_elem((13, 100), 9);
-        inputs[[sample, 99]] = -128;
-        assert_kernels_agree(&model, inputs.view(), &format!("sample {sample}"));
+    for (sample, input) in (0..15).flat_map(|it| [(it, 0), (it, 50), (it, 99)]) {
+        let mut inputs = Array2::from_elem((15, 100), 9);
+        inputs[[sample, input]] = -128;
+        assert_kernels_agree(&model, inputs.view(), &format!("sample {sample}, input {input}"));
     }
 }

@@ -24,7 +24,7 @@ pub fn level(kernel: Kernel) -> Level {
     match kernel {
         Kernel::Portable => Level::baseline(),
         #[cfg(target_arch = "x86_64")]
-        Kernel::Avx2 => Level::new().as_avx2().map_or(Level::new(), Level::Avx2),
+        Kernel::Avx2 | Kernel::AvxVnni => Level::new().as_avx2().map_or(Level::new(), Level::Avx2),
         _ => Level::new(),
     }
 }
