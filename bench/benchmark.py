@@ -6,10 +6,12 @@ usage: python bench/benchmark.py MNIST_FOLDER
 from __future__ import annotations
 
 import gzip
+import itertools
 import json
 import os
 import re
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -109,30 +111,42 @@ def training() -> tuple[str, float, float]:
     return table(f"{headings} | PyTorch float", rows), *usual
 
 
-def inference() -> str:
+def inference() -> tuple[str, str]:
+    """The table against the peers, and the one of each path."""
+
     def ours(sizes: str, batch: int, threads: int, kind: str, simd: str = "") -> float:
-        arguments = f"{sizes} {batch} {threads} {kind} 0.3"
+        arguments = f"{sizes} {batch} {threads} {kind} 0.15"
         result = run(RELEASE / "examples" / "throughput", arguments, MULSHIFT_SIMD=simd)
         return float(result.json["median_images_per_s"]) / 1e6
 
-    rows = []
-    for sizes in (SMALL, LARGE):
-        options = f"--sizes {sizes} --images images.npy --seconds 0.3 --engine"
-        runs = peer("ort_int8.py", f"{options} ort-qgemm ort-conv litert").json_lines
-        runs += peer("ort_int8.py", f"{options} torch").json_lines
-        for batch, threads in ((b, t) for b in (1, 32, 10_000) for t in (1, 2)):
-            same = [it for it in runs if it["batch"] == batch and it["threads"] == threads]
-            best = max(same, key=lambda it: it["median_images_per_s"])
-            theirs = best["median_images_per_s"] / 1e6
-            mnist, dense = (ours(sizes, batch, threads, kind) for kind in ("mnist", "dense"))
-            others = [ours(sizes, batch, threads, "mnist", simd) for simd in ("avx2", "portable")]
-            target = 1.0 if sizes == LARGE else 2.0 if batch == 1 else 1.5
-            rows.append([f"{sizes}, {batch:,}, {threads}", f"{mnist:.2f}"])
-            rows[-1] += [f"{theirs:.2f} {ENGINES[best['engine']]}"]
-            rows[-1] += [*at_least(mnist / theirs, target), *at_least(dense / theirs, 1)]
-            rows[-1] += [f"{rate:.2f}" for rate in others]
+    def one_round(sizes: str, batch: int, threads: int) -> dict[str, float]:
+        options = f"--sizes {sizes} --batch {batch} --threads {threads} --images images.npy"
+        rates = {}
+        for engines in ("torch", "ort-qgemm litert ort-conv"):
+            runs = peer("ort_int8.py", f"{options} --seconds 0.15 --engine {engines}").json_lines
+            rates |= {it["engine"]: it["median_images_per_s"] / 1e6 for it in runs}
+        kinds = ("dense", "signed", "mnist")
+        return rates | {kind: ours(sizes, batch, threads, kind) for kind in kinds}
+
+    rows, paths = [], []
+    for sizes, batch, threads in itertools.product((SMALL, LARGE), (1, 32, 10_000), (1, 2)):
+        # The machine's speed drifts, and each process finds its weights at other places in the cache.
+        rounds = [one_round(sizes, batch, threads) for _ in range(5)]
+        rate = {name: statistics.median(it[name] for it in rounds) for name in rounds[0]}
+        best = max(ENGINES, key=lambda name: rate[name])
+        mnist, dense, signed = (rate[kind] / rate[best] for kind in ("mnist", "dense", "signed"))
+        target = 1.0 if sizes == LARGE else 2.0 if batch == 1 else 1.5
+        rows.append([f"{sizes}, {batch:,}, {threads}", f"{rate['mnist']:.2f}"])
+        rows[-1] += [f"{rate[best]:.2f} {ENGINES[best]}", *at_least(mnist, target)]
+        rows[-1] += [f"{dense:.2f}×", f"{signed:.2f}×", at_least(min(dense, signed), 1)[1]]
+        if threads == 1:
+            forced = (ours(sizes, batch, 1, "mnist", it) for it in ("avx-vnni", "avx2", "portable"))
+            paths.append([f"{sizes}, {batch:,}", *(f"{it:.2f}" for it in forced)])
     headings = "Network, batch, threads | mulshift | Fastest peer | Speed-up | Target"
-    return table(f"{headings} | On dense inputs | Target | AVX2 | Portable", rows)
+    return (
+        table(f"{headings} | Dense | Dense, signed | Target", rows),
+        table("Network, batch | `avx-vnni` | `avx2` | `portable`", paths),
+    )
 
 
 def whole_jobs(torch_epoch: float, plain_epoch: float) -> str:
@@ -240,10 +254,12 @@ def main() -> None:
         Path("mnist").symlink_to(mnist)
         make_data()
         trained, torch_epoch, plain_epoch = training()
+        against_peers, paths = inference()
         page = Template((ROOT / "bench" / "performance.md.in").read_text()).substitute(
             machine=machine(),
             training=trained,
-            inference=inference(),
+            inference=against_peers,
+            paths=paths,
             jobs=whole_jobs(torch_epoch, plain_epoch),
             simulator=simulator(),
             commands=commands(),
