@@ -85,8 +85,8 @@ impl Factors {
 
 fn pack_inputs(setup: &Setup, inputs: Values, out: &mut [i32]) {
     let width = setup.inputs;
-    dispatch!(setup.level, _ => match inputs {
-        Values::Bytes(bytes) => pack::quads(bytes, width, out, |byte, _, _| byte),
+    dispatch!(setup.level, simd => match inputs {
+        Values::Bytes(bytes) => pack::byte_quads(simd, bytes, width, out),
         Values::Floats(floats) => pack::quads(floats, width, out, |it, _, _| pack::round_to_byte(it)),
     });
 }

@@ -1,6 +1,7 @@
 //! Rounding and rearranging matrices into the operands of a product.
 
-use fearless_simd::prelude::*;
+use bytemuck::cast_slice_mut;
+use fearless_simd::{prelude::*, u8x16};
 
 use super::LANES;
 
@@ -23,11 +24,11 @@ pub fn round_to_byte(value: f32) -> u8 {
 /// Turns each four rows of `matrix` into one row of words, whose bytes are
 /// `byte(value, row, (vector, lane))`.
 #[inline(always)]
-pub fn quads<T: Copy>(
-    matrix: &[T],
+pub fn quads(
+    matrix: &[f32],
     width: usize,
     out: &mut [i32],
-    byte: impl Fn(T, usize, (usize, usize)) -> u8,
+    byte: impl Fn(f32, usize, (usize, usize)) -> u8,
 ) {
     let groups = matrix.chunks_exact(4 * width).zip(out.chunks_exact_mut(width));
     for (group, (rows, out)) in groups.enumerate() {
@@ -43,6 +44,21 @@ pub fn quads<T: Copy>(
                 }
             }
             *out = words;
+        }
+    }
+}
+
+/// As [`quads`], for a matrix that is bytes already.
+#[inline(always)]
+pub fn byte_quads<S: Simd>(simd: S, matrix: &[u8], width: usize, out: &mut [i32]) {
+    for (rows, out) in matrix.chunks_exact(4 * width).zip(out.chunks_exact_mut(width)) {
+        let row = |row: usize| rows[row * width..][..width].as_chunks::<LANES>().0;
+        let (rows, out) = ([row(0), row(1), row(2), row(3)], cast_slice_mut(out));
+        for (vector, out) in out.chunks_exact_mut(4 * LANES).enumerate() {
+            let load = |row: usize| u8x16::load_array_ref(simd, &rows[row][vector]);
+            let (even, odd) = (load(0).interleave(load(2)), load(1).interleave(load(3)));
+            let ((a, b), (c, d)) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+            a.combine(b).combine(c.combine(d)).store_slice(out);
         }
     }
 }
