@@ -42,6 +42,7 @@ ENGINES = {
     "litert": "LiteRT",
     "torch": "FBGEMM",
 }
+INPUTS = ("mnist", "dense", "signed")
 TORCH_AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "OPENBLAS_CORETYPE": "Haswell"}
 
 
@@ -119,29 +120,33 @@ def inference() -> tuple[str, str]:
         result = run(RELEASE / "examples" / "throughput", arguments, MULSHIFT_SIMD=simd)
         return float(result.json["median_images_per_s"]) / 1e6
 
-    def one_round(sizes: str, batch: int, threads: int) -> dict[str, float]:
-        options = f"--sizes {sizes} --batch {batch} --threads {threads} --images images.npy"
+    def one_round(sizes: str, batch: int) -> dict[tuple[str, int], float]:
+        """The rate of each peer, and ours on each kind of input, with one thread and two."""
         rates = {}
-        for engines in ("torch", "ort-qgemm litert ort-conv"):
-            runs = peer("ort_int8.py", f"{options} --seconds 0.15 --engine {engines}").json_lines
-            rates |= {it["engine"]: it["median_images_per_s"] / 1e6 for it in runs}
-        kinds = ("dense", "signed", "mnist")
-        return rates | {kind: ours(sizes, batch, threads, kind) for kind in kinds}
+        for threads in (1, 2):
+            options = f"--sizes {sizes} --batch {batch} --threads {threads} --images images.npy"
+            for engines in ("torch", "ort-qgemm litert ort-conv"):
+                runs = peer("ort_int8.py", f"{options} --seconds 0.15 --engine {engines}")
+                for it in runs.json_lines:
+                    rates[it["engine"], threads] = it["median_images_per_s"] / 1e6
+            for kind in INPUTS:
+                rates[kind, threads] = ours(sizes, batch, threads, kind)
+        return rates
 
     rows, paths = [], []
-    for sizes, batch, threads in itertools.product((SMALL, LARGE), (1, 32, 10_000), (1, 2)):
-        # The machine's speed drifts, and each process finds its weights at other places in the cache.
-        rounds = [one_round(sizes, batch, threads) for _ in range(5)]
-        rate = {name: statistics.median(it[name] for it in rounds) for name in rounds[0]}
-        best = max(ENGINES, key=lambda name: rate[name])
-        mnist, dense, signed = (rate[kind] / rate[best] for kind in ("mnist", "dense", "signed"))
+    for sizes, batch in itertools.product((SMALL, LARGE), (1, 32, 10_000)):
+        # The machine's speed drifts, and where a process's weights lie in the cache is chance.
+        rounds = [one_round(sizes, batch) for _ in range(5)]
+        rate = {key: statistics.median(it[key] for it in rounds) for key in rounds[0]}
         target = 1.0 if sizes == LARGE else 2.0 if batch == 1 else 1.5
-        rows.append([f"{sizes}, {batch:,}, {threads}", f"{rate['mnist']:.2f}"])
-        rows[-1] += [f"{rate[best]:.2f} {ENGINES[best]}", *at_least(mnist, target)]
-        rows[-1] += [f"{dense:.2f}×", f"{signed:.2f}×", at_least(min(dense, signed), 1)[1]]
-        if threads == 1:
-            forced = (ours(sizes, batch, 1, "mnist", it) for it in ("avx-vnni", "avx2", "portable"))
-            paths.append([f"{sizes}, {batch:,}", *(f"{it:.2f}" for it in forced)])
+        for threads in (1, 2):
+            theirs, engine = max((rate[it, n], it) for it in ENGINES for n in {1, threads})
+            mnist, dense, signed = (rate[kind, threads] / theirs for kind in INPUTS)
+            rows.append([f"{sizes}, {batch:,}, {threads}", f"{rate['mnist', threads]:.2f}"])
+            rows[-1] += [f"{theirs:.2f} {ENGINES[engine]}", *at_least(mnist, target)]
+            rows[-1] += [f"{dense:.2f}×", f"{signed:.2f}×", at_least(min(dense, signed), 1)[1]]
+        forced = (ours(sizes, batch, 1, "mnist", it) for it in ("avx-vnni", "avx2", "portable"))
+        paths.append([f"{sizes}, {batch:,}", *(f"{it:.2f}" for it in forced)])
     headings = "Network, batch, threads | mulshift | Fastest peer | Speed-up | Target"
     return (
         table(f"{headings} | Dense | Dense, signed | Target", rows),
